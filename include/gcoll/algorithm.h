@@ -1,0 +1,75 @@
+/* Algorithms as data, the rules that choose among them, and the making of their plans. */
+#ifndef GCOLL_ALGORITHM_H
+#define GCOLL_ALGORITHM_H
+
+#include "plan.h"
+
+/** What an algorithm needs, and what it claims. `gcoll-lab check` proves the claims. */
+enum gcoll_trait {
+    GCOLL_NEEDS_MULTICAST = 1,    /**< The transport must have it. */
+    GCOLL_NEEDS_EQUAL_BLOCKS = 2, /**< It moves data between blocks of different numbers. */
+    GCOLL_KEEPS_ORDER = 4,        /**< Rank order; without it the operator must commute. */
+    GCOLL_SAME_BITS = 8,          /**< All ranks of an allreduce get the same bits. */
+    GCOLL_RING_ONLY = 16          /**< It sends only to rank + 1. */
+};
+
+/** An algorithm for one collective. It must outlive the teams that run it. */
+typedef struct gcoll_algorithm {
+    size_t struct_size;          /**< sizeof this struct, or 0 for this header's. */
+    const char *name;            /**< Unique among its collective's algorithms. */
+    gcoll_collective collective; /**< What it does. */
+    void (*write)(gcoll_plan *); /**< Writes one rank's plan. */
+    unsigned traits;             /**< A set of gcoll_trait. */
+    int radix;                   /**< Its default radix; 0 if it has none. */
+} gcoll_algorithm;
+
+/** When to use an algorithm. A call takes the first rule that covers it and whose algorithm can
+ *  serve it. A list of rules ends with a null algorithm. */
+typedef struct gcoll_rule {
+    const gcoll_algorithm *algorithm; /**< What to run. */
+    size_t max_bytes;                 /**< The most for `count` elements; 0 for no limit. */
+    int max_ranks;                    /**< 0 for no limit. */
+    int radix;                        /**< 0 for the algorithm's default. */
+} gcoll_rule;
+
+/* Everything that a plan depends on, besides its algorithm. */
+typedef struct gcoll_case_ {
+    int rank, size, root;
+    int radix;     /* 0 for the default. */
+    bool in_place; /* Always, for a broadcast; only on the root, for a reduce. */
+    const int *nodes;
+} gcoll_case_;
+
+static inline void gcoll_plan_free_(gcoll_plan *p)
+{
+    gcoll_array_ *arrays[] = {&p->sends_,    &p->receives_, &p->steps_,
+                              &p->operands_, &p->rounds_,   &p->list_};
+    for (size_t i = 0; i < sizeof arrays / sizeof arrays[0]; i++)
+        gcoll_release_(p->allocator_, arrays[i]->items);
+}
+
+/* Runs an algorithm. The plan is to be freed even if this fails; its `fault_` then says why. */
+static inline gcoll_status gcoll_plan_make_(const gcoll_algorithm *algorithm, const gcoll_case_ *c,
+                                            const gcoll_allocator *allocator, gcoll_plan *p)
+{
+    const gcoll_collective collective = algorithm->collective;
+    const bool per_rank = collective == GCOLL_REDUCE_SCATTER || collective == GCOLL_ALLGATHER ||
+                          collective == GCOLL_ALLTOALL;
+    const int radix = c->radix ? c->radix : algorithm->radix;
+    memset(p, 0, sizeof *p);
+    p->struct_size = sizeof *p;
+    p->collective = collective;
+    p->rank = c->rank;
+    p->size = c->size;
+    p->root = c->root;
+    p->radix = radix > c->size && radix > 2 ? (c->size > 2 ? c->size : 2) : radix;
+    p->in_place = c->in_place;
+    p->nodes = c->nodes;
+    p->blocks = per_rank ? c->size : 1;
+    p->allocator_ = allocator;
+    algorithm->write(p);
+    gcoll_round(p);
+    return p->status_;
+}
+
+#endif

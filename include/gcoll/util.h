@@ -1,0 +1,88 @@
+/* Private helpers: allocation, error sentences and structs that grow. */
+#ifndef GCOLL_UTIL_H
+#define GCOLL_UTIL_H
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "types.h"
+
+/* Returns from the caller unless `call` gives GCOLL_OK. */
+#define GCOLL_TRY_(call)                                                                           \
+    do {                                                                                           \
+        const gcoll_status tried_ = (call);                                                        \
+        if (tried_ != GCOLL_OK)                                                                    \
+            return tried_;                                                                         \
+    } while (0)
+
+enum { GCOLL_LINE_ = 64 }; /* Bytes in a cache line. */
+
+/* A sentence on a failure. */
+typedef struct gcoll_error_ {
+    char text[400];
+} gcoll_error_;
+
+__attribute__((format(printf, 2, 3), cold)) static inline void
+gcoll_write_error_(gcoll_error_ *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->text, sizeof error->text, format, arguments);
+    va_end(arguments);
+}
+
+/* Writes the sentence and gives `status`. A macro, so that compilers see which status it is. */
+#define GCOLL_FAIL_(error, status, ...) (gcoll_write_error_((error), __VA_ARGS__), (status))
+
+static inline size_t gcoll_min_(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t gcoll_max_(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* `unit` is a power of two. */
+static inline size_t gcoll_round_up_(size_t bytes, size_t unit)
+{
+    return (bytes + unit - 1) & ~(unit - 1);
+}
+
+static inline void *gcoll_allocate_(const gcoll_allocator *allocator, size_t bytes)
+{
+    return allocator->allocate ? allocator->allocate(bytes, allocator->context) : malloc(bytes);
+}
+
+static inline void *gcoll_allocate_zeroed_(const gcoll_allocator *allocator, size_t bytes)
+{
+    void *pointer = gcoll_allocate_(allocator, bytes);
+    return pointer ? memset(pointer, 0, bytes) : NULL;
+}
+
+static inline void gcoll_release_(const gcoll_allocator *allocator, void *pointer)
+{
+    if (!allocator->allocate)
+        free(pointer);
+    else if (pointer && allocator->release)
+        allocator->release(pointer, allocator->context);
+}
+
+/* Copies a public struct that begins with its size. Fields that `theirs` lacks become zero, and
+ * so does everything if it is null. */
+static inline void gcoll_adopt_(void *ours, size_t bytes, const void *theirs)
+{
+    const size_t stated = theirs ? *(const size_t *)theirs : 0;
+    if (theirs && (stated == 0 || stated >= bytes)) {
+        memcpy(ours, theirs, bytes);
+        return;
+    }
+    memset(ours, 0, bytes);
+    if (theirs)
+        memcpy(ours, theirs, stated);
+}
+
+#endif
