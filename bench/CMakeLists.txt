@@ -1,0 +1,6 @@
+add_compile_definitions(_GNU_SOURCE)
+foreach(p run info bench lab)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${p}.c)
+gcoll_program(gcoll-${p} ${p}.c)
+endif()
+endforeach()
