@@ -1,0 +1,119 @@
+/* Plans in which ranks talk directly: the fewest rounds, and n-1 messages in each. Every reduction
+ * is one step over all inputs in rank order, so it rounds once and suits any operator. Multicast is
+ * used but not needed. In the costs, n is the team's size and M the whole vector. */
+#ifndef GCOLL_ALGO_ALL_PAIRS_H
+#define GCOLL_ALGO_ALL_PAIRS_H
+
+#include "../algorithm.h"
+
+/* Combines every rank's input block `i`. */
+static inline void gcoll_combine_all_(gcoll_plan *p, int i, gcoll_block to)
+{
+    gcoll_block *operands = gcoll_operands(p, p->size);
+    if (!operands)
+        return;
+    for (int peer = 0; peer < p->size; peer++)
+        operands[peer] = peer == p->rank ? gcoll_in(i) : gcoll_from(peer, GCOLL_RAW);
+    gcoll_combine(p, operands, p->size, to);
+}
+
+/* Gives every rank `mine`, and takes theirs into the output. */
+static inline void gcoll_share_(gcoll_plan *p, gcoll_block mine)
+{
+    gcoll_multicast(p, mine);
+    gcoll_copy(p, mine, gcoll_out(p->rank));
+    for (int s = 1; s < p->size; s++)
+        gcoll_recv(p, p->rank - s, gcoll_out(p->rank - s));
+}
+
+/** One round, M(n-1)/n bytes sent. */
+GCOLL_API void gcoll_direct_reduce_scatter_plan(gcoll_plan *p)
+{
+    for (int s = 1; s < p->size; s++)
+        gcoll_send(p, p->rank + s, gcoll_in(p->rank + s));
+    gcoll_combine_all_(p, p->rank, gcoll_out(p->rank));
+}
+
+/** One round, M(n-1)/n bytes sent; M/n with multicast. */
+GCOLL_API void gcoll_direct_allgather_plan(gcoll_plan *p)
+{
+    gcoll_share_(p, gcoll_in(p->rank));
+}
+
+/** One round, M(n-1)/n bytes sent. In place, blocks wait in a scratch bank until it ends. */
+GCOLL_API void gcoll_direct_alltoall_plan(gcoll_plan *p)
+{
+    const int n = p->size, r = p->rank;
+    gcoll_copy(p, gcoll_in(r), gcoll_out(r));
+    for (int s = 1; s < n; s++) {
+        gcoll_send(p, r + s, gcoll_in(r + s));
+        gcoll_recv(p, r - s, p->in_place ? gcoll_scratch(0, r - s) : gcoll_out(r - s));
+    }
+    gcoll_round(p);
+    for (int s = 1; s < n && p->in_place; s++)
+        gcoll_copy(p, gcoll_scratch(0, r - s), gcoll_out(r - s));
+}
+
+/** One round, M bytes sent; the root receives M(n-1). */
+GCOLL_API void gcoll_direct_reduce_plan(gcoll_plan *p)
+{
+    if (p->rank == p->root)
+        gcoll_combine_all_(p, 0, gcoll_out(0));
+    else
+        gcoll_send(p, p->root, gcoll_in(0));
+}
+
+/** Every rank reduces the whole vector, as in vLLM's one-stage kernel. One round, M(n-1) bytes
+ *  sent; M with multicast. In place, the result waits in a scratch bank while peers read. */
+GCOLL_API void gcoll_one_shot_allreduce_plan(gcoll_plan *p)
+{
+    const gcoll_block sum = p->in_place && p->size > 1 ? gcoll_scratch(0, 0) : gcoll_out(0);
+    gcoll_multicast(p, gcoll_in(0));
+    gcoll_combine_all_(p, 0, sum);
+    gcoll_round(p);
+    gcoll_copy(p, sum, gcoll_out(0));
+}
+
+/** Every rank reduces one block and shares it, as in vLLM's two-stage kernel. Two rounds,
+ *  2M(n-1)/n bytes sent; M with multicast. */
+GCOLL_API void gcoll_two_shot_allreduce_plan(gcoll_plan *p)
+{
+    gcoll_split(p, p->size);
+    gcoll_direct_reduce_scatter_plan(p);
+    gcoll_round(p);
+    gcoll_share_(p, gcoll_out(p->rank));
+}
+
+/** The reduce-scatter "direct". */
+static const gcoll_algorithm gcoll_direct_reduce_scatter = {
+    0, "direct", GCOLL_REDUCE_SCATTER, gcoll_direct_reduce_scatter_plan, GCOLL_KEEPS_ORDER, 0};
+
+/** The allgather "direct". */
+static const gcoll_algorithm gcoll_direct_allgather = {
+    0, "direct", GCOLL_ALLGATHER, gcoll_direct_allgather_plan, 0, 0};
+
+/** The all-to-all "direct". */
+static const gcoll_algorithm gcoll_direct_alltoall = {
+    0, "direct", GCOLL_ALLTOALL, gcoll_direct_alltoall_plan, 0, 0};
+
+/** The reduce "direct". */
+static const gcoll_algorithm gcoll_direct_reduce = {
+    0, "direct", GCOLL_REDUCE, gcoll_direct_reduce_plan, GCOLL_KEEPS_ORDER, 0};
+
+/** The allreduce "one_shot". */
+static const gcoll_algorithm gcoll_one_shot_allreduce = {0,
+                                                         "one_shot",
+                                                         GCOLL_ALLREDUCE,
+                                                         gcoll_one_shot_allreduce_plan,
+                                                         GCOLL_KEEPS_ORDER | GCOLL_SAME_BITS,
+                                                         0};
+
+/** The allreduce "two_shot". */
+static const gcoll_algorithm gcoll_two_shot_allreduce = {0,
+                                                         "two_shot",
+                                                         GCOLL_ALLREDUCE,
+                                                         gcoll_two_shot_allreduce_plan,
+                                                         GCOLL_KEEPS_ORDER | GCOLL_SAME_BITS,
+                                                         0};
+
+#endif

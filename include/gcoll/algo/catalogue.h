@@ -1,0 +1,50 @@
+/* Every built-in algorithm, as a list and by name. */
+#ifndef GCOLL_ALGO_CATALOGUE_H
+#define GCOLL_ALGO_CATALOGUE_H
+
+#include "all_pairs.h"
+#include "bruck.h"
+#include "dissemination.h"
+#include "knomial.h"
+#include "multicast.h"
+#include "pairwise.h"
+#include "recursive_doubling.h"
+#include "ring.h"
+
+/** The built-in algorithms, grouped by collective. The list ends with null. */
+GCOLL_API const gcoll_algorithm *const *gcoll_algorithms(void)
+{
+    static const gcoll_algorithm *const all[] = {
+        &gcoll_ring_allreduce,
+        &gcoll_recursive_doubling_allreduce,
+        &gcoll_one_shot_allreduce,
+        &gcoll_two_shot_allreduce,
+        &gcoll_knomial_reduce,
+        &gcoll_direct_reduce,
+        &gcoll_ring_reduce_scatter,
+        &gcoll_direct_reduce_scatter,
+        &gcoll_knomial_bcast,
+        &gcoll_multicast_bcast,
+        &gcoll_ring_allgather,
+        &gcoll_recursive_doubling_allgather,
+        &gcoll_bruck_allgather,
+        &gcoll_direct_allgather,
+        &gcoll_bruck_alltoall,
+        &gcoll_pairwise_alltoall,
+        &gcoll_direct_alltoall,
+        &gcoll_dissemination_barrier,
+        NULL,
+    };
+    return all;
+}
+
+/** The built-in algorithm of that name for `collective`, or null if there is none. */
+GCOLL_API const gcoll_algorithm *gcoll_algorithm_find(gcoll_collective collective, const char *name)
+{
+    for (const gcoll_algorithm *const *a = gcoll_algorithms(); name && *a; a++)
+        if ((*a)->collective == collective && !strcmp((*a)->name, name))
+            return *a;
+    return NULL;
+}
+
+#endif
