@@ -1,0 +1,322 @@
+/* A CUDA GPU as the engine's device: which context to work in, its memory and its queues. */
+#ifndef GCOLL_CUDA_DEVICE_H
+#define GCOLL_CUDA_DEVICE_H
+
+#include "kernels.h"
+
+struct gcoll_queue_ {
+    gcoll_cu_stream_ stream;
+    gcoll_queue_ *next;
+};
+
+typedef struct gcoll_cuda_ {
+    gcoll_device_ device;
+    gcoll_cu_ cu;
+    const gcoll_allocator *allocator;
+    gcoll_cu_context_ context; /* Null until open. */
+    int ordinal, handle;       /* Two names of the context's device. */
+    bool retained;             /* We hold a reference to the device's primary context. */
+    gcoll_cu_event_ event;     /* One serves every `follow`: a wait ignores later records. */
+    gcoll_cuda_kernels_ kernels;
+    gcoll_queue_ *queues;
+} gcoll_cuda_;
+
+static inline gcoll_status gcoll_cuda_check_(gcoll_cuda_ *cuda, const char *task,
+                                             gcoll_cu_result_ result)
+{
+    return gcoll_cu_check_(&cuda->cu, &cuda->device.error, task, result);
+}
+
+static inline gcoll_status gcoll_cuda_enter_(gcoll_cuda_ *cuda)
+{
+    return gcoll_cuda_check_(cuda, "enter the team's context",
+                             cuda->cu.CtxPushCurrent(cuda->context));
+}
+
+/* Gives the thread its own context back, and passes `status` on. */
+static inline gcoll_status gcoll_cuda_leave_(gcoll_cuda_ *cuda, gcoll_status status)
+{
+    gcoll_cu_context_ ours;
+    cuda->cu.CtxPopCurrent(&ours);
+    return status;
+}
+
+/* Undoes as much of opening as was done. If the context is gone, so is all that it held. */
+static inline void gcoll_cuda_shut_(gcoll_cuda_ *cuda)
+{
+    const gcoll_cu_ *cu = &cuda->cu;
+    if (cuda->context && cu->CtxPushCurrent(cuda->context) == GCOLL_CU_SUCCESS_) {
+        for (const gcoll_queue_ *queue = cuda->queues; queue; queue = queue->next) {
+            cu->StreamSynchronize(queue->stream);
+            cu->StreamDestroy(queue->stream);
+        }
+        if (cuda->event)
+            cu->EventDestroy(cuda->event);
+        if (cuda->kernels.module)
+            cu->ModuleUnload(cuda->kernels.module);
+        gcoll_cuda_leave_(cuda, GCOLL_OK);
+    }
+    if (cuda->retained)
+        cu->DevicePrimaryCtxRelease(cuda->handle);
+    cuda->context = NULL;
+    cuda->retained = false;
+    cuda->event = NULL;
+    cuda->kernels.module = NULL;
+}
+
+static inline gcoll_status gcoll_cuda_furnish_(gcoll_cuda_ *cuda)
+{
+    gcoll_cu_event_ event = NULL;
+    GCOLL_TRY_(
+        gcoll_cuda_check_(cuda, "make an event", cuda->cu.EventCreate(&event, GCOLL_CU_UNTIMED_)));
+    cuda->event = event;
+    return gcoll_cuda_load_kernels_(&cuda->cu, &cuda->device.error, cuda->allocator,
+                                    &cuda->kernels);
+}
+
+/* Opens a device of a started driver in `context`, or in its primary context if that is null. */
+static inline gcoll_status gcoll_cuda_open_in_(gcoll_cuda_ *cuda, int ordinal,
+                                               gcoll_cu_context_ context)
+{
+    const gcoll_cu_ *cu = &cuda->cu;
+    GCOLL_TRY_(gcoll_cuda_check_(cuda, "find the device", cu->DeviceGet(&cuda->handle, ordinal)));
+    if (!context) {
+        GCOLL_TRY_(gcoll_cuda_check_(cuda, "open the device's primary context",
+                                     cu->DevicePrimaryCtxRetain(&context, cuda->handle)));
+        cuda->retained = true;
+    }
+    cuda->context = context;
+    cuda->ordinal = ordinal;
+    gcoll_status status = gcoll_cuda_enter_(cuda);
+    if (status == GCOLL_OK)
+        status = gcoll_cuda_leave_(cuda, gcoll_cuda_furnish_(cuda));
+    if (status != GCOLL_OK)
+        gcoll_cuda_shut_(cuda);
+    return status;
+}
+
+/* The ordinal of the device of the thread's context, or -1 if it has none. */
+static inline int gcoll_cuda_current_ordinal_(const gcoll_cu_ *cu, int devices)
+{
+    int current, handle;
+    if (cu->CtxGetDevice(&current) != GCOLL_CU_SUCCESS_)
+        return -1;
+    for (int ordinal = 0; ordinal < devices; ordinal++)
+        if (cu->DeviceGet(&handle, ordinal) == GCOLL_CU_SUCCESS_ && handle == current)
+            return ordinal;
+    return -1;
+}
+
+static inline gcoll_status gcoll_cuda_open_(gcoll_device_ *device, int ordinal)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    if (cuda->context && ordinal >= 0 && ordinal != cuda->ordinal)
+        return GCOLL_FAIL_(&device->error, GCOLL_ERR_ARGUMENT,
+                           "CUDA device %d was asked for, but this team works on device %d",
+                           ordinal, cuda->ordinal);
+    if (cuda->context)
+        return GCOLL_OK;
+    int devices = 0;
+    GCOLL_TRY_(gcoll_cu_start_(&cuda->cu, &device->error, &devices));
+    const int current = gcoll_cuda_current_ordinal_(&cuda->cu, devices);
+    if (ordinal < 0)
+        ordinal = current < 0 ? 0 : current;
+    if (ordinal >= devices)
+        return GCOLL_FAIL_(&device->error, GCOLL_ERR_ARGUMENT,
+                           "there is no CUDA device %d; this process sees %d", ordinal, devices);
+    gcoll_cu_context_ context = NULL;
+    if (ordinal == current)
+        cuda->cu.CtxGetCurrent(&context);
+    return gcoll_cuda_open_in_(cuda, ordinal, context);
+}
+
+/* What the driver knows of a pointer. All is zero for pageable memory. */
+typedef struct gcoll_cuda_place_ {
+    gcoll_cu_context_ context; /* Null for memory from a pool or mapped by hand. */
+    unsigned type, managed;
+    int ordinal;
+} gcoll_cuda_place_;
+
+/* Opens the buffer's device if it is the first, and checks that our kernels reach it. */
+static inline gcoll_status gcoll_cuda_admit_(gcoll_cuda_ *cuda, const gcoll_cuda_place_ *place)
+{
+    gcoll_error_ *error = &cuda->device.error;
+    if (!cuda->context) {
+        int devices = 0;
+        GCOLL_TRY_(gcoll_cu_start_(&cuda->cu, error, &devices));
+        return gcoll_cuda_open_in_(cuda, place->ordinal, place->context);
+    }
+    if (place->ordinal != cuda->ordinal)
+        return GCOLL_FAIL_(error, GCOLL_ERR_ARGUMENT,
+                           "a buffer is on CUDA device %d, but this team works on device %d; make "
+                           "a team for each device",
+                           place->ordinal, cuda->ordinal);
+    if (place->context && place->context != cuda->context && !place->managed)
+        return GCOLL_FAIL_(error, GCOLL_ERR_ARGUMENT,
+                           "a buffer belongs to another CUDA context than the one this team works "
+                           "in; make a team for each context");
+    return GCOLL_OK;
+}
+
+/* Whether a query failed because the driver is not running, so that no device memory exists. */
+static inline bool gcoll_cuda_is_down_(const gcoll_cu_ *cu, gcoll_cu_result_ result)
+{
+    int devices;
+    return result == GCOLL_CU_NOT_INITIALIZED_ || result == GCOLL_CU_STUB_ ||
+           cu->DeviceGetCount(&devices) != GCOLL_CU_SUCCESS_;
+}
+
+static inline gcoll_status gcoll_cuda_locate_(gcoll_device_ *device, const void *pointer,
+                                              gcoll_memory *memory)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    gcoll_cuda_place_ place = {NULL, 0, 0, 0};
+    unsigned asked[] = {GCOLL_CU_CONTEXT_, GCOLL_CU_MEMORY_TYPE_, GCOLL_CU_IS_MANAGED_,
+                        GCOLL_CU_ORDINAL_};
+    void *answers[] = {&place.context, &place.type, &place.managed, &place.ordinal};
+    const gcoll_cu_result_ result =
+        cuda->cu.PointerGetAttributes(4, asked, answers, gcoll_cu_address_of_(pointer));
+    if (result != GCOLL_CU_SUCCESS_ && !gcoll_cuda_is_down_(&cuda->cu, result))
+        return gcoll_cuda_check_(cuda, "tell where a buffer lies", result);
+    const bool on_device = place.type == GCOLL_CU_DEVICE_MEMORY_ || place.managed;
+    if (on_device)
+        GCOLL_TRY_(gcoll_cuda_admit_(cuda, &place));
+    *memory = on_device ? GCOLL_MEMORY_CUDA : GCOLL_MEMORY_HOST;
+    return GCOLL_OK;
+}
+
+static inline gcoll_status gcoll_cuda_allocate_(gcoll_device_ *device, gcoll_memory memory,
+                                                size_t bytes, void **out)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    const bool on_device = memory == GCOLL_MEMORY_CUDA;
+    char task[64];
+    snprintf(task, sizeof task, "allocate %zu bytes of %s memory", bytes,
+             on_device ? "device" : "pinned");
+    gcoll_cu_address_ address = 0;
+    void *pinned = NULL;
+    bytes = gcoll_max_(bytes, 1); /* The driver refuses 0. */
+    GCOLL_TRY_(gcoll_cuda_enter_(cuda));
+    const gcoll_cu_result_ result =
+        on_device ? cuda->cu.MemAlloc(&address, bytes)
+                  : cuda->cu.MemHostAlloc(&pinned, bytes, GCOLL_CU_PORTABLE_ | GCOLL_CU_MAPPED_);
+    if (result == GCOLL_CU_SUCCESS_)
+        *out = on_device ? (void *)(uintptr_t)address : pinned;
+    return gcoll_cuda_leave_(cuda, gcoll_cuda_check_(cuda, task, result));
+}
+
+static inline void gcoll_cuda_release_(gcoll_device_ *device, gcoll_memory memory, void *pointer)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    if (!pointer || gcoll_cuda_enter_(cuda) != GCOLL_OK)
+        return;
+    if (memory == GCOLL_MEMORY_CUDA)
+        cuda->cu.MemFree(gcoll_cu_address_of_(pointer));
+    else
+        cuda->cu.MemFreeHost(pointer);
+    gcoll_cuda_leave_(cuda, GCOLL_OK);
+}
+
+static inline gcoll_status gcoll_cuda_make_stream_(gcoll_cuda_ *cuda, gcoll_cu_stream_ *out)
+{
+    GCOLL_TRY_(gcoll_cuda_enter_(cuda));
+    const gcoll_cu_result_ result = cuda->cu.StreamCreate(out, GCOLL_CU_NON_BLOCKING_);
+    return gcoll_cuda_leave_(cuda, gcoll_cuda_check_(cuda, "make a stream", result));
+}
+
+static inline gcoll_status gcoll_cuda_make_queue_(gcoll_device_ *device, gcoll_queue_ **out)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    gcoll_queue_ *queue = (gcoll_queue_ *)gcoll_allocate_(cuda->allocator, sizeof *queue);
+    if (!queue)
+        return GCOLL_FAIL_(&device->error, GCOLL_ERR_MEMORY, "no memory for a GPU queue");
+    const gcoll_status status = gcoll_cuda_make_stream_(cuda, &queue->stream);
+    if (status != GCOLL_OK) {
+        gcoll_release_(cuda->allocator, queue);
+        return status;
+    }
+    queue->next = cuda->queues;
+    *out = cuda->queues = queue;
+    return GCOLL_OK;
+}
+
+static inline gcoll_status gcoll_cuda_follow_(gcoll_device_ *device, gcoll_queue_ *queue,
+                                              void *stream)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    GCOLL_TRY_(gcoll_cuda_enter_(cuda));
+    gcoll_cu_result_ result = cuda->cu.EventRecord(cuda->event, (gcoll_cu_stream_)stream);
+    if (result == GCOLL_CU_SUCCESS_)
+        result = cuda->cu.StreamWaitEvent(queue->stream, cuda->event, 0);
+    return gcoll_cuda_leave_(
+        cuda, gcoll_cuda_check_(cuda, "follow the stream, which must be of the buffers' context",
+                                result));
+}
+
+static inline gcoll_status gcoll_cuda_copy_(gcoll_device_ *device, gcoll_queue_ *queue, void *to,
+                                            const void *from, size_t bytes)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    GCOLL_TRY_(gcoll_cuda_enter_(cuda));
+    const gcoll_cu_result_ result = cuda->cu.MemcpyAsync(
+        gcoll_cu_address_of_(to), gcoll_cu_address_of_(from), bytes, queue->stream);
+    return gcoll_cuda_leave_(cuda, gcoll_cuda_check_(cuda, "start a copy", result));
+}
+
+static inline gcoll_status gcoll_cuda_reduce_(gcoll_device_ *device, gcoll_queue_ *queue,
+                                              const gcoll_pass_ *pass)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    GCOLL_TRY_(gcoll_cuda_enter_(cuda));
+    return gcoll_cuda_leave_(
+        cuda, gcoll_cuda_launch_(&cuda->cu, &device->error, &cuda->kernels, queue->stream, pass));
+}
+
+static inline gcoll_status gcoll_cuda_poll_(gcoll_device_ *device, gcoll_queue_ *queue)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    GCOLL_TRY_(gcoll_cuda_enter_(cuda));
+    const gcoll_cu_result_ result = cuda->cu.StreamQuery(queue->stream);
+    if (result == GCOLL_CU_NOT_READY_)
+        return gcoll_cuda_leave_(cuda, GCOLL_IN_PROGRESS);
+    return gcoll_cuda_leave_(cuda, gcoll_cuda_check_(cuda, "finish a copy or a kernel", result));
+}
+
+static inline void gcoll_cuda_close_(gcoll_device_ *device)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    gcoll_cuda_shut_(cuda);
+    while (cuda->queues) {
+        gcoll_queue_ *queue = cuda->queues;
+        cuda->queues = queue->next;
+        gcoll_release_(cuda->allocator, queue);
+    }
+    gcoll_release_(cuda->allocator, cuda);
+}
+
+/* A gcoll_device_maker_. */
+static inline gcoll_status gcoll_cuda_make_device_(const gcoll_allocator *allocator,
+                                                   gcoll_error_ *error, gcoll_device_ **out)
+{
+    gcoll_cu_ cu;
+    GCOLL_TRY_(gcoll_cu_load_(&cu, error));
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)gcoll_allocate_zeroed_(allocator, sizeof *cuda);
+    if (!cuda)
+        return GCOLL_FAIL_(error, GCOLL_ERR_MEMORY, "no memory for the CUDA device's state");
+    cuda->cu = cu;
+    cuda->allocator = allocator;
+    cuda->device.locate = gcoll_cuda_locate_;
+    cuda->device.open = gcoll_cuda_open_;
+    cuda->device.allocate = gcoll_cuda_allocate_;
+    cuda->device.release = gcoll_cuda_release_;
+    cuda->device.make_queue = gcoll_cuda_make_queue_;
+    cuda->device.follow = gcoll_cuda_follow_;
+    cuda->device.copy = gcoll_cuda_copy_;
+    cuda->device.reduce = gcoll_cuda_reduce_;
+    cuda->device.poll = gcoll_cuda_poll_;
+    cuda->device.close = gcoll_cuda_close_;
+    *out = &cuda->device;
+    return GCOLL_OK;
+}
+
+#endif
