@@ -67,7 +67,11 @@ static inline gcoll_status gcoll_plan_make_(const gcoll_algorithm *algorithm, co
     p->nodes = c->nodes;
     p->blocks = per_rank ? c->size : 1;
     p->allocator_ = allocator;
-    algorithm->write(p);
+    p->culprit_ = gcoll_nowhere_();
+    if (algorithm->radix && radix < 2)
+        gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "is given a radix below 2");
+    else
+        algorithm->write(p);
     gcoll_round(p);
     return p->status_;
 }

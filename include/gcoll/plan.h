@@ -78,6 +78,7 @@ typedef struct gcoll_plan {
     const gcoll_allocator *allocator_;
     gcoll_status status_; /* The first fault; `fault_` describes it. */
     const char *fault_;
+    gcoll_place_ culprit_; /* The block that the fault is about, or gcoll_nowhere_(). */
 } gcoll_plan;
 
 /* ---- Naming blocks. Block numbers wrap at the plan's `blocks`, and peers at its `size`. ---- */
@@ -149,6 +150,19 @@ static inline void gcoll_plan_fault_(gcoll_plan *p, gcoll_status status, const c
     }
 }
 
+static inline gcoll_place_ gcoll_nowhere_(void)
+{
+    const gcoll_place_ place = {GCOLL_RECEIVED_, -1};
+    return place;
+}
+
+static inline void gcoll_block_fault_(gcoll_plan *p, gcoll_place_ culprit, const char *fault)
+{
+    if (p->status_ == GCOLL_OK)
+        p->culprit_ = culprit;
+    gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, fault);
+}
+
 static inline void gcoll_append_(gcoll_plan *p, gcoll_array_ *array, const void *item, size_t bytes)
 {
     if (p->status_ != GCOLL_OK)
@@ -198,7 +212,7 @@ static inline gcoll_place_ gcoll_locate_(gcoll_plan *p, gcoll_block range, int k
     gcoll_place_ place = {range.buffer_,
                           gcoll_wrap_(range.index_ + (int64_t)k * range.stride_, p->blocks)};
     if (!gcoll_plan_has_(p, place.buffer, place.index))
-        gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "uses a block that this rank does not have");
+        gcoll_block_fault_(p, place, "uses a block that this rank does not have");
     else if (place.buffer - GCOLL_SCRATCH_ >= p->banks_)
         p->banks_ = place.buffer - GCOLL_SCRATCH_ + 1;
     if (place.buffer == GCOLL_IN_ && p->in_place)
@@ -213,13 +227,13 @@ static inline void gcoll_add_piece_(gcoll_plan *p, gcoll_array_ *array, int star
     gcoll_piece_ *pieces = (gcoll_piece_ *)array->items;
     gcoll_piece_ piece = {place, peer, -1, true, operand};
     if (peer == p->rank)
-        gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "names a rank as its own peer");
+        gcoll_block_fault_(p, place, "names a rank as its own peer");
     for (int i = array->count - 1; i >= start && piece.first; i--) {
         if (pieces[i].peer == peer) {
             pieces[i].next = array->count;
             piece.first = false;
         } else if (pieces[i].peer == GCOLL_EVERYONE_ || peer == GCOLL_EVERYONE_) {
-            gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "sends and multicasts in one round");
+            gcoll_block_fault_(p, place, "sends and multicasts in one round");
         }
     }
     gcoll_append_(p, array, &piece, sizeof piece);
@@ -281,12 +295,12 @@ GCOLL_API void gcoll_combine(gcoll_plan *p, const gcoll_block *operands, int cou
             else if (from.count_ == to.count_)
                 operand.place = gcoll_locate_(p, from, k);
             else
-                gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "combines ranges of different lengths");
+                gcoll_block_fault_(p, step.to, "combines ranges of different lengths");
             idle = count == 1 && !memcmp(&operand.place, &step.to, sizeof step.to);
             gcoll_append_(p, &p->operands_, &operand, sizeof operand);
         }
         if (to.buffer_ == GCOLL_IN_)
-            gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "writes to the input");
+            gcoll_block_fault_(p, step.to, "writes to the input");
         if (!idle)
             gcoll_append_(p, &p->steps_, &step, sizeof step);
     }
