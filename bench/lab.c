@@ -1,0 +1,153 @@
+/* gcoll-lab: proves the built-in algorithms' plans. */
+#include <time.h>
+
+#include <gcoll/algo/catalogue.h>
+#include <gcoll/lab/prove.h>
+
+#include "cli.h"
+
+static const struct option options[] = {
+    {"collective", required_argument, NULL, 'c'},
+    {"algorithm", required_argument, NULL, 'a'},
+    {"ranks", required_argument, NULL, 'n'},
+    {"radix", required_argument, NULL, 'k'},
+    {"help", no_argument, NULL, 'h'},
+    {NULL, 0, NULL, 0},
+};
+
+static const cli program = {
+    "gcoll-lab",
+    "Usage: gcoll-lab check [FLAG...]\n"
+    "Proves the built-in algorithms, for every count and every mix of ranks in place and not.\n"
+    "\n"
+    "  -c, --collective NAME  only this collective, such as allreduce\n"
+    "  -a, --algorithm NAME   only algorithms of this name, such as ring\n"
+    "  -n, --ranks LIST       team sizes up to 1024, such as 1-16,100\n"
+    "                         (default: 1-64,100,127-129,255-256)\n"
+    "  -k, --radix K          only this radix (default: 2 to 5, 8, 16 and the team's size)\n"
+    "  -h, --help             print this\n"
+    "\n"
+    "All roots are tried up to 64 ranks, and five beyond. The exit status is 0 if all is proved,\n"
+    "1 if not, and 2 for a bad command line.\n",
+    ":hc:a:n:k:",
+    options,
+};
+
+enum { MAX_SWEEPS = 64 };
+
+typedef struct request {
+    const char *collective, *algorithm; /* Null for all. */
+    int radix;
+    gcoll_sweep sweeps[MAX_SWEEPS];
+    int sweep_count;
+} request;
+
+static int parse_size(const char *text)
+{
+    return (int)cli_number(&program, "--ranks", text, 1, GCOLL_PROVER_MAX_RANKS);
+}
+
+static void parse_ranks(request *r, char *list)
+{
+    for (r->sweep_count = 0; list; r->sweep_count++) {
+        char *high = strsep(&list, ",");
+        const char *low = strsep(&high, "-");
+        if (r->sweep_count == MAX_SWEEPS)
+            cli_refuse(&program, "--ranks takes at most %d ranges", MAX_SWEEPS);
+        gcoll_sweep *sweep = &r->sweeps[r->sweep_count];
+        sweep->min_ranks = parse_size(low);
+        sweep->max_ranks = parse_size(high ? high : low);
+        if (sweep->min_ranks > sweep->max_ranks)
+            cli_refuse(&program, "--ranks has a range that runs backwards, %d-%d", sweep->min_ranks,
+                       sweep->max_ranks);
+    }
+}
+
+static bool of_collective(const request *r, const gcoll_algorithm *a)
+{
+    return !r->collective || !strcmp(r->collective, gcoll_collective_name(a->collective));
+}
+
+/* Refuses an algorithm's name, and lists those that would do, unless it is one of them. */
+static void check_name(const request *r)
+{
+    const char *names[64];
+    int count = 0;
+    for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a && count < 64; a++) {
+        int i = 0;
+        while (i < count && strcmp(names[i], (*a)->name) != 0)
+            i++;
+        if (i == count && of_collective(r, *a))
+            names[count++] = (*a)->name;
+    }
+    cli_choice(&program, "--algorithm", r->algorithm, names, count);
+}
+
+static void parse(request *r, int argc, char **argv)
+{
+    for (int flag; (flag = cli_next(&program, argc, argv)) != -1;) {
+        if (flag == 'c')
+            r->collective = gcoll_collective_name(cli_collective(&program, "--collective", optarg));
+        else if (flag == 'a')
+            r->algorithm = optarg;
+        else if (flag == 'n')
+            parse_ranks(r, optarg);
+        else
+            r->radix = (int)cli_number(&program, "--radix", optarg, 2, GCOLL_PROVER_MAX_RANKS);
+    }
+    if (optind == argc)
+        cli_refuse(&program, "name a command: check");
+    if (strcmp(argv[optind], "check") != 0)
+        cli_refuse(&program, "unknown command '%s'", argv[optind]);
+    optind++;
+    cli_end(&program, argc, argv);
+    if (r->algorithm)
+        check_name(r);
+}
+
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+typedef struct tally {
+    size_t cases, plans;
+    int failures;
+} tally;
+
+/* Proves one algorithm and prints its row. */
+static void check(const request *r, const gcoll_algorithm *a, tally *total)
+{
+    gcoll_verdict v = {.status = GCOLL_OK};
+    tally own = {0, 0, 0};
+    for (int i = 0; i < r->sweep_count && v.status == GCOLL_OK; i++) {
+        gcoll_sweep sweep = r->sweeps[i];
+        sweep.radix = r->radix;
+        v = gcoll_prove_sweep(a, &sweep);
+        own.cases += v.cases;
+        own.plans += v.plans;
+    }
+    printf("%-15s %-19s %7zu %9zu  %s%s\n", gcoll_collective_name(a->collective), a->name,
+           own.cases, own.plans, v.status == GCOLL_OK ? "proved" : "FAILED\n  ", v.text);
+    fflush(stdout);
+    total->cases += own.cases;
+    total->plans += own.plans;
+    total->failures += v.status != GCOLL_OK;
+}
+
+int main(int argc, char **argv)
+{
+    request r = {.sweep_count = 1};
+    tally total = {0, 0, 0};
+    parse(&r, argc, argv);
+    const double start = seconds();
+    printf("%-15s %-19s %7s %9s\n", "collective", "algorithm", "cases", "plans");
+    for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a; a++)
+        if (of_collective(&r, *a) && (!r.algorithm || !strcmp(r.algorithm, (*a)->name)))
+            check(&r, *a, &total);
+    printf("Proved %zu plans in %zu cases in %.1f s; %d failed.\n", total.plans, total.cases,
+           seconds() - start, total.failures);
+    return total.failures > 0;
+}

@@ -1,0 +1,280 @@
+/* All ranks' plans together: which send each receive takes, and an order in which the rounds run.
+ *
+ * Sends are as slow as a transport may make them: one finishes only when its receivers have run
+ * their whole round. No wait is ever undone, so if one order runs to the end, all orders do. */
+#ifndef GCOLL_LAB_SCHEDULE_H
+#define GCOLL_LAB_SCHEDULE_H
+
+#include "verdict.h"
+
+/* A piece among a rank's sends, and its round. */
+typedef struct gcoll_link_ {
+    int piece, round;
+} gcoll_link_;
+
+/* One rank's part. */
+typedef struct gcoll_part_ {
+    gcoll_plan plan;
+    gcoll_link_ *links; /* For each receive, its send. */
+    int *unfinished;    /* For each round, the sent pieces that a receiver has yet to use. */
+    gcoll_link_ cursor; /* While matching: the first send not yet looked at. */
+    int round;          /* While ordering: the one it is in... */
+    bool ran;           /* ...and whether its steps have run. */
+    bool visited;       /* By the search for a deadlock's cycle. */
+} gcoll_part_;
+
+/* A rank runs a round's steps. */
+typedef struct gcoll_turn_ {
+    int rank, round;
+} gcoll_turn_;
+
+typedef struct gcoll_schedule_ {
+    gcoll_part_ *parts;
+    int size; /* The parts that have a plan to free. */
+    gcoll_turn_ *turns;
+    size_t turn_count;
+} gcoll_schedule_;
+
+/* ---- Reading a plan ---- */
+
+static inline const gcoll_piece_ *gcoll_send_at_(const gcoll_plan *p, int i)
+{
+    return (const gcoll_piece_ *)p->sends_.items + i;
+}
+
+static inline const gcoll_piece_ *gcoll_receive_at_(const gcoll_plan *p, int i)
+{
+    return (const gcoll_piece_ *)p->receives_.items + i;
+}
+
+static inline const gcoll_step_ *gcoll_step_at_(const gcoll_plan *p, int i)
+{
+    return (const gcoll_step_ *)p->steps_.items + i;
+}
+
+static inline const gcoll_operand_ *gcoll_operand_at_(const gcoll_plan *p, const gcoll_step_ *step,
+                                                      int i)
+{
+    return (const gcoll_operand_ *)p->operands_.items + step->first + i;
+}
+
+/* A round's positions in its plan's arrays. */
+typedef struct gcoll_extent_ {
+    gcoll_cursor_ start, end;
+} gcoll_extent_;
+
+static inline gcoll_extent_ gcoll_extent_of_(const gcoll_plan *p, int round)
+{
+    const gcoll_extent_ extent = {gcoll_round_start_(p, round), gcoll_round_start_(p, round + 1)};
+    return extent;
+}
+
+/* ---- Writing the plans ---- */
+
+static inline gcoll_status gcoll_schedule_add_(gcoll_proof_ *proof, gcoll_schedule_ *s,
+                                               const gcoll_case_ *c)
+{
+    gcoll_part_ *part = &s->parts[s->size++];
+    gcoll_plan *p = &part->plan;
+    const gcoll_status status = gcoll_plan_make_(&proof->algorithm, c, &proof->trial.allocator, p);
+    if (status == GCOLL_ERR_ARGUMENT)
+        return GCOLL_REFUTE_(proof, GCOLL_FLAW_REFUSED,
+                             gcoll_site_at_(c->rank, p->rounds_.count, p->culprit_),
+                             "the algorithm %s", p->fault_);
+    GCOLL_TRY_(status);
+    if (p->blocks != s->parts[0].plan.blocks)
+        return GCOLL_REFUTE_(proof, GCOLL_FLAW_SPLIT, gcoll_site_at_(c->rank, 0, gcoll_nowhere_()),
+                             "the vector is split into %d blocks, but into %d on rank 0", p->blocks,
+                             s->parts[0].plan.blocks);
+    GCOLL_TAKE_(proof, part->links, gcoll_link_, p->receives_.count);
+    GCOLL_TAKE_(proof, part->unfinished, int, p->rounds_.count);
+    return GCOLL_OK;
+}
+
+/* Writes every rank's plan. The schedule starts zeroed, and is to be freed even if this fails. */
+static inline gcoll_status gcoll_schedule_write_(gcoll_proof_ *proof, gcoll_schedule_ *s,
+                                                 bool in_place)
+{
+    const gcoll_trial *t = &proof->trial;
+    gcoll_case_ c = {0, t->size, t->root, t->radix, false, t->nodes};
+    GCOLL_TAKE_(proof, s->parts, gcoll_part_, t->size);
+    for (; c.rank < t->size; c.rank++) {
+        c.in_place = in_place && (proof->algorithm.collective != GCOLL_REDUCE || c.rank == t->root);
+        GCOLL_TRY_(gcoll_schedule_add_(proof, s, &c));
+    }
+    return GCOLL_OK;
+}
+
+static inline void gcoll_schedule_free_(gcoll_schedule_ *s)
+{
+    for (int rank = 0; rank < s->size; rank++)
+        gcoll_plan_free_(&s->parts[rank].plan);
+}
+
+/* ---- Matching ---- */
+
+/* Moves the sender's cursor to its next chain for `rank`, if it has one. */
+static inline bool gcoll_seek_chain_(gcoll_part_ *sender, int rank)
+{
+    const gcoll_plan *p = &sender->plan;
+    for (gcoll_link_ *at = &sender->cursor; at->piece < p->sends_.count; at->piece++) {
+        const gcoll_piece_ *send = gcoll_send_at_(p, at->piece);
+        if (send->first && (send->peer == rank || send->peer == GCOLL_EVERYONE_)) {
+            while (gcoll_round_start_(p, at->round + 1).sends <= at->piece)
+                at->round++;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Links the chain that starts at receive `i` to its peer's next. */
+static inline gcoll_status gcoll_match_chain_(const gcoll_proof_ *proof, gcoll_schedule_ *s,
+                                              int rank, int round, int i)
+{
+    gcoll_part_ *part = &s->parts[rank];
+    const int peer = gcoll_receive_at_(&part->plan, i)->peer;
+    gcoll_part_ *sender = &s->parts[peer];
+    gcoll_site_ site = {rank, round, gcoll_receive_at_(&part->plan, i)->place};
+    if (!gcoll_seek_chain_(sender, rank))
+        return GCOLL_REFUTE_(proof, GCOLL_FLAW_UNSENT, site,
+                             "waits for a message that rank %d never sends", peer);
+    gcoll_link_ link = sender->cursor;
+    sender->cursor.piece++;
+    while (i >= 0) {
+        const gcoll_piece_ *receive = gcoll_receive_at_(&part->plan, i);
+        const gcoll_piece_ *send = gcoll_send_at_(&sender->plan, link.piece);
+        site.place = receive->place;
+        if (!gcoll_proof_fits_(proof, send->place.index, receive->place.index))
+            return GCOLL_REFUTE_(proof, GCOLL_FLAW_LENGTH, site,
+                                 "receives block %d of rank %d, whose length may differ",
+                                 send->place.index, peer);
+        if ((send->next < 0) != (receive->next < 0))
+            return GCOLL_REFUTE_(proof, GCOLL_FLAW_CHAIN, site,
+                                 "receives %s blocks than rank %d sends in its round %d",
+                                 send->next < 0 ? "more" : "fewer", peer, link.round);
+        part->links[i] = link;
+        sender->unfinished[link.round]++;
+        i = receive->next;
+        link.piece = send->next;
+    }
+    return GCOLL_OK;
+}
+
+/* Pairs all that `rank` receives with all that is sent to it. */
+static inline gcoll_status gcoll_match_rank_(const gcoll_proof_ *proof, gcoll_schedule_ *s,
+                                             int rank)
+{
+    const gcoll_plan *p = &s->parts[rank].plan;
+    for (int peer = 0; peer < s->size; peer++)
+        s->parts[peer].cursor.piece = s->parts[peer].cursor.round = 0;
+    for (int round = 0; round < p->rounds_.count; round++) {
+        const gcoll_extent_ e = gcoll_extent_of_(p, round);
+        for (int i = e.start.receives; i < e.end.receives; i++)
+            if (gcoll_receive_at_(p, i)->first)
+                GCOLL_TRY_(gcoll_match_chain_(proof, s, rank, round, i));
+    }
+    for (int peer = 0; peer < s->size; peer++) {
+        gcoll_part_ *sender = &s->parts[peer];
+        if (peer == rank || !gcoll_seek_chain_(sender, rank))
+            continue;
+        const gcoll_site_ site = {peer, sender->cursor.round,
+                                  gcoll_send_at_(&sender->plan, sender->cursor.piece)->place};
+        return GCOLL_REFUTE_(proof, GCOLL_FLAW_UNRECEIVED, site,
+                             "sends a message that rank %d never receives", rank);
+    }
+    return GCOLL_OK;
+}
+
+/* ---- Ordering ---- */
+
+/* A receive of the part's round whose send has not been posted, or -1. */
+static inline int gcoll_unposted_(const gcoll_schedule_ *s, const gcoll_part_ *part)
+{
+    const gcoll_extent_ e = gcoll_extent_of_(&part->plan, part->round);
+    for (int i = e.start.receives; i < e.end.receives; i++)
+        if (s->parts[gcoll_receive_at_(&part->plan, i)->peer].round < part->links[i].round)
+            return i;
+    return -1;
+}
+
+/* Runs the rank's round or ends it, if it can do either. */
+static inline bool gcoll_schedule_advance_(gcoll_schedule_ *s, int rank)
+{
+    gcoll_part_ *part = &s->parts[rank];
+    if (part->round == part->plan.rounds_.count)
+        return false;
+    if (part->ran ? part->unfinished[part->round] > 0 : gcoll_unposted_(s, part) >= 0)
+        return false;
+    part->ran = !part->ran;
+    if (part->ran) {
+        const gcoll_turn_ turn = {rank, part->round};
+        const gcoll_extent_ e = gcoll_extent_of_(&part->plan, part->round);
+        for (int i = e.start.receives; i < e.end.receives; i++)
+            s->parts[gcoll_receive_at_(&part->plan, i)->peer].unfinished[part->links[i].round]--;
+        s->turns[s->turn_count++] = turn;
+    } else {
+        part->round++;
+    }
+    return true;
+}
+
+/* The peer that a stuck rank waits for, and with which block. */
+static inline int gcoll_awaited_(const gcoll_schedule_ *s, int rank, gcoll_place_ *place)
+{
+    const gcoll_part_ *part = &s->parts[rank];
+    if (!part->ran) {
+        const gcoll_piece_ *receive = gcoll_receive_at_(&part->plan, gcoll_unposted_(s, part));
+        *place = receive->place;
+        return receive->peer;
+    }
+    for (int peer = 0; peer < s->size; peer++) {
+        const gcoll_part_ *other = &s->parts[peer];
+        const gcoll_plan *p = &other->plan;
+        for (int i = gcoll_round_start_(p, other->round + other->ran).receives;
+             i < p->receives_.count; i++) {
+            if (gcoll_receive_at_(p, i)->peer == rank && other->links[i].round == part->round) {
+                *place = gcoll_send_at_(&part->plan, other->links[i].piece)->place;
+                return peer;
+            }
+        }
+    }
+    return rank;
+}
+
+/* Blames a rank on the cycle that `rank` waits for, since the others are only its victims. */
+static inline gcoll_status gcoll_refute_deadlock_(const gcoll_proof_ *proof, gcoll_schedule_ *s,
+                                                  int rank)
+{
+    gcoll_place_ place = gcoll_nowhere_();
+    for (; !s->parts[rank].visited; rank = gcoll_awaited_(s, rank, &place))
+        s->parts[rank].visited = true;
+    const int peer = gcoll_awaited_(s, rank, &place);
+    return GCOLL_REFUTE_(
+        proof, GCOLL_FLAW_DEADLOCK, gcoll_site_at_(rank, s->parts[rank].round, place),
+        "deadlock: waits to %s rank %d, which is stuck in its round %d",
+        s->parts[rank].ran ? "send to" : "receive from", peer, s->parts[peer].round);
+}
+
+/* Fills in the links and the turns. */
+static inline gcoll_status gcoll_schedule_order_(gcoll_proof_ *proof, gcoll_schedule_ *s)
+{
+    size_t rounds = 0;
+    for (int rank = 0; rank < s->size; rank++) {
+        GCOLL_TRY_(gcoll_match_rank_(proof, s, rank));
+        rounds += (size_t)s->parts[rank].plan.rounds_.count;
+    }
+    GCOLL_TAKE_(proof, s->turns, gcoll_turn_, rounds);
+    for (bool moved = true; moved;) {
+        moved = false;
+        for (int rank = 0; rank < s->size; rank++)
+            while (gcoll_schedule_advance_(s, rank))
+                moved = true;
+    }
+    for (int rank = 0; rank < s->size; rank++)
+        if (s->parts[rank].round < s->parts[rank].plan.rounds_.count)
+            return gcoll_refute_deadlock_(proof, s, rank);
+    return GCOLL_OK;
+}
+
+#endif
