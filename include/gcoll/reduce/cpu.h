@@ -19,13 +19,14 @@ static inline const char *gcoll_isa_name_(gcoll_isa_ isa)
     return (unsigned)isa < GCOLL_ISA_COUNT_ ? names[isa] : "unknown";
 }
 
-/* Each architecture gives gcoll_cpu_has_, and reads and writes the thread's floating-point mode.
- * With its GCOLL_MODE_CONTROL_ bits equal to GCOLL_MODE_IEEE_, arithmetic rounds to nearest even,
- * keeps subnormals and never traps. A write clobbers memory, so that no load or store of a kernel,
- * and thus none of its arithmetic, moves across it. */
+/* Each architecture gives gcoll_cpu_has_ and the asm constraint for a float, and reads and writes
+ * the thread's floating-point mode. With its GCOLL_MODE_CONTROL_ bits equal to GCOLL_MODE_IEEE_,
+ * arithmetic rounds to nearest even, keeps subnormals and never traps. A write clobbers memory, so
+ * that no load or store of a kernel, and thus none of its arithmetic, moves across it. */
 
 #if defined(__x86_64__)
 
+#define GCOLL_FLOAT_REGISTER_ "x"
 enum { GCOLL_MODE_CONTROL_ = 0xffc0, GCOLL_MODE_IEEE_ = 0x1f80 };
 
 static inline uint32_t gcoll_float_mode_(void)
@@ -68,6 +69,7 @@ static inline bool gcoll_cpu_has_(gcoll_isa_ isa)
 
 #elif defined(__aarch64__)
 
+#define GCOLL_FLOAT_REGISTER_ "w"
 enum { GCOLL_MODE_CONTROL_ = 0x07ffffff, GCOLL_MODE_IEEE_ = 0 };
 
 static inline uint32_t gcoll_float_mode_(void)
@@ -90,6 +92,7 @@ static inline bool gcoll_cpu_has_(gcoll_isa_ isa)
 #else /* The mode stays the caller's: <fenv.h> would need a library, and knows no flush-to-zero.   \
        */
 
+#define GCOLL_FLOAT_REGISTER_ "m"
 enum { GCOLL_MODE_CONTROL_ = 0, GCOLL_MODE_IEEE_ = 0 };
 
 static inline uint32_t gcoll_float_mode_(void)

@@ -9,29 +9,8 @@
 #define GCOLL_OWN_(name) gcoll_scalar_##name##_
 #define GCOLL_WIDTH_ 1
 #define GCOLL_TARGET_
-#define GCOLL_REGISTER_ "r"
+#define GCOLL_REGISTER_ GCOLL_FLOAT_REGISTER_
 #include "kernels.h"
-
-/* Runs a pass in IEEE mode: whole vectors of `width` bytes by `kernel`, the rest by elements. */
-static inline void gcoll_run_kernel_(const gcoll_pass_ *pass, gcoll_kernel_ kernel, size_t width)
-{
-    const size_t bytes = pass->count * gcoll_type_size(pass->type), whole = bytes & ~(width - 1);
-    const uint32_t mode = gcoll_float_mode_();
-    const bool foreign = (mode & GCOLL_MODE_CONTROL_) != GCOLL_MODE_IEEE_;
-    if (foreign)
-        gcoll_set_float_mode_(GCOLL_MODE_IEEE_);
-    if (whole > 0)
-        kernel(pass, 0, whole);
-    if (whole < bytes)
-        gcoll_scalar_kernel_(pass)(pass, whole, bytes);
-    if (foreign)
-        gcoll_set_float_mode_(mode);
-}
-
-static inline void gcoll_reduce_scalar_(const gcoll_pass_ *pass)
-{
-    gcoll_run_kernel_(pass, gcoll_scalar_kernel_(pass), 1);
-}
 
 #if defined(__x86_64__)
 
@@ -39,6 +18,7 @@ static inline void gcoll_reduce_scalar_(const gcoll_pass_ *pass)
 #define GCOLL_WIDTH_ 32
 #define GCOLL_TARGET_ __attribute__((target("avx2,f16c")))
 #define GCOLL_REGISTER_ "x"
+#define GCOLL_TAIL_ gcoll_scalar_kernel_
 #define GCOLL_FROM_F16_ "vcvtph2ps {%1, %0|%0, %1}"
 #define GCOLL_TO_F16_ "vcvtps2ph {$0, %1, %0|%0, %1, 0}"
 #include "kernels.h"
@@ -47,19 +27,10 @@ static inline void gcoll_reduce_scalar_(const gcoll_pass_ *pass)
 #define GCOLL_WIDTH_ 64
 #define GCOLL_TARGET_ __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl")))
 #define GCOLL_REGISTER_ "v"
+#define GCOLL_TAIL_ gcoll_avx2_kernel_
 #define GCOLL_FROM_F16_ "vcvtph2ps {%1, %0|%0, %1}"
 #define GCOLL_TO_F16_ "vcvtps2ph {$0, %1, %0|%0, %1, 0}"
 #include "kernels.h"
-
-static inline void gcoll_reduce_avx2_(const gcoll_pass_ *pass)
-{
-    gcoll_run_kernel_(pass, gcoll_avx2_kernel_(pass), sizeof(gcoll_avx2_words_));
-}
-
-static inline void gcoll_reduce_avx512_(const gcoll_pass_ *pass)
-{
-    gcoll_run_kernel_(pass, gcoll_avx512_kernel_(pass), sizeof(gcoll_avx512_words_));
-}
 
 #elif defined(__aarch64__)
 
@@ -67,19 +38,14 @@ static inline void gcoll_reduce_avx512_(const gcoll_pass_ *pass)
 #define GCOLL_WIDTH_ 16
 #define GCOLL_TARGET_
 #define GCOLL_REGISTER_ "w"
+#define GCOLL_TAIL_ gcoll_scalar_kernel_
 #define GCOLL_FROM_F16_ "fcvtl %0.4s, %1.4h"
 #define GCOLL_TO_F16_ "fcvtn %0.4h, %1.4s"
 #include "kernels.h"
 
-static inline void gcoll_reduce_neon_(const gcoll_pass_ *pass)
-{
-    gcoll_run_kernel_(pass, gcoll_neon_kernel_(pass), sizeof(gcoll_neon_words_));
-}
-
 #endif
 
-/* What runs passes with `isa`, or null if this processor lacks it. Asking is slow: keep the answer.
- */
+/* What runs passes with `isa`, or null if this processor lacks it. Slow: keep the answer. */
 static inline gcoll_host_reduce_ gcoll_host_reducer_(gcoll_isa_ isa)
 {
     if (!gcoll_cpu_has_(isa))
@@ -87,15 +53,15 @@ static inline gcoll_host_reduce_ gcoll_host_reducer_(gcoll_isa_ isa)
     switch (isa) {
 #if defined(__x86_64__)
     case GCOLL_ISA_AVX2_:
-        return gcoll_reduce_avx2_;
+        return gcoll_avx2_reduce_;
     case GCOLL_ISA_AVX512_:
-        return gcoll_reduce_avx512_;
+        return gcoll_avx512_reduce_;
 #elif defined(__aarch64__)
     case GCOLL_ISA_NEON_:
-        return gcoll_reduce_neon_;
+        return gcoll_neon_reduce_;
 #endif
     default:
-        return gcoll_reduce_scalar_;
+        return gcoll_scalar_reduce_;
     }
 }
 
