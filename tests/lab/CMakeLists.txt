@@ -1,0 +1,25 @@
+gcoll_test(lab catalogue.c flaws.c prover.c refusals.c)
+
+if(GCOLL_SANITIZE)
+  set(narrow --ranks 1-17,65)
+endif()
+add_test(NAME lab-check COMMAND gcoll-lab check ${narrow})
+
+# gcoll_lab_says(NAME STATUS PATTERN ARGUMENT...): gcoll-lab prints PATTERN and exits with STATUS.
+function(gcoll_lab_says name status pattern)
+  add_test(NAME lab-${name} COMMAND sh -c [["$@"; echo "exit $?"]] sh $<TARGET_FILE:gcoll-lab> ${ARGN})
+  set_tests_properties(lab-${name} PROPERTIES PASS_REGULAR_EXPRESSION "${pattern}.*exit ${status}\n")
+endfunction()
+
+gcoll_lab_says(help 0 "Usage: gcoll-lab check" --help)
+gcoll_lab_says(narrowed 0 "Proved 38 plans in 10 cases" check -c bcast -a knomial -n 2-3,5 -k 3)
+gcoll_lab_says(no-command 2 "name a command")
+gcoll_lab_says(bad-command 2 "unknown command 'prove'" prove)
+gcoll_lab_says(extra-argument 2 "unexpected argument 'ring'" check ring)
+gcoll_lab_says(bad-flag 2 "unknown flag --rank-count" check --rank-count)
+gcoll_lab_says(no-value 2 "--ranks needs a value" check --ranks)
+gcoll_lab_says(bad-collective 2 "--collective .* not 'gossip'" check -c gossip)
+gcoll_lab_says(bad-algorithm 2 "knomial, multicast, not 'ring'" check -a ring -c bcast)
+gcoll_lab_says(bad-ranks 2 "--ranks .* not '0'" check -n 2,0)
+gcoll_lab_says(backward-ranks 2 "backwards, 8-4" check -n 8-4)
+gcoll_lab_says(bad-radix 2 "--radix .* not '1'" check -k 1)

@@ -84,6 +84,9 @@ GCOLL_API void gcoll_two_shot_allreduce_plan(gcoll_plan *p)
     gcoll_share_(p, gcoll_out(p->rank));
 }
 
+/* The traits of an allreduce that combines all inputs in one step. */
+enum { GCOLL_ONE_STEP_ = GCOLL_KEEPS_ORDER | GCOLL_SAME_BITS };
+
 /** The reduce-scatter "direct". */
 static const gcoll_algorithm gcoll_direct_reduce_scatter = {
     0, "direct", GCOLL_REDUCE_SCATTER, gcoll_direct_reduce_scatter_plan, GCOLL_KEEPS_ORDER, 0};
@@ -101,19 +104,11 @@ static const gcoll_algorithm gcoll_direct_reduce = {
     0, "direct", GCOLL_REDUCE, gcoll_direct_reduce_plan, GCOLL_KEEPS_ORDER, 0};
 
 /** The allreduce "one_shot". */
-static const gcoll_algorithm gcoll_one_shot_allreduce = {0,
-                                                         "one_shot",
-                                                         GCOLL_ALLREDUCE,
-                                                         gcoll_one_shot_allreduce_plan,
-                                                         GCOLL_KEEPS_ORDER | GCOLL_SAME_BITS,
-                                                         0};
+static const gcoll_algorithm gcoll_one_shot_allreduce = {
+    0, "one_shot", GCOLL_ALLREDUCE, gcoll_one_shot_allreduce_plan, GCOLL_ONE_STEP_, 0};
 
 /** The allreduce "two_shot". */
-static const gcoll_algorithm gcoll_two_shot_allreduce = {0,
-                                                         "two_shot",
-                                                         GCOLL_ALLREDUCE,
-                                                         gcoll_two_shot_allreduce_plan,
-                                                         GCOLL_KEEPS_ORDER | GCOLL_SAME_BITS,
-                                                         0};
+static const gcoll_algorithm gcoll_two_shot_allreduce = {
+    0, "two_shot", GCOLL_ALLREDUCE, gcoll_two_shot_allreduce_plan, GCOLL_ONE_STEP_, 0};
 
 #endif

@@ -1,0 +1,56 @@
+/* Steps that cannot be recorded, as the prover reports them. */
+#include "expect.h"
+
+/* Rank 1 of 3 takes the given steps, after an empty round. */
+#define REFUSED(name, collective, round, block, words, ...)                                        \
+    static void name##_plan(gcoll_plan *p)                                                         \
+    {                                                                                              \
+        gcoll_round(p);                                                                            \
+        if (p->rank == 1) {                                                                        \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    }                                                                                              \
+    Test(refusals, name)                                                                           \
+    {                                                                                              \
+        expect_flaw(judge(collective, name##_plan, 0, 3), GCOLL_FLAW_REFUSED, 1, round, block,     \
+                    words);                                                                        \
+    }
+
+REFUSED(foreign_input, GCOLL_ALLGATHER, 0, "in(2)", "does not have", gcoll_send(p, 0, gcoll_in(2)))
+REFUSED(foreign_output, GCOLL_REDUCE_SCATTER, 0, "out(0)", "does not have",
+        gcoll_recv(p, 0, gcoll_out(3)))
+REFUSED(output_off_root, GCOLL_REDUCE, 0, "out(0)", "does not have", gcoll_recv(p, 0, gcoll_out(0)))
+REFUSED(input_off_root, GCOLL_BCAST, 0, "in(0)", "does not have", gcoll_send(p, 0, gcoll_in(0)))
+REFUSED(ninth_bank, GCOLL_ALLREDUCE, 0, "scratch(8, 0)", "does not have",
+        gcoll_recv(p, 0, gcoll_scratch(8, 0)))
+REFUSED(data_in_barrier, GCOLL_BARRIER, 0, "in(0)", "does not have", gcoll_send(p, 0, gcoll_in(0)))
+REFUSED(token_elsewhere, GCOLL_ALLREDUCE, 0, "token", "does not have",
+        gcoll_send(p, 0, gcoll_token()))
+REFUSED(own_peer, GCOLL_ALLTOALL, 1, "in(2)", "own peer", gcoll_send(p, 0, gcoll_in(0));
+        gcoll_round(p); gcoll_send(p, 4, gcoll_in(2)))
+REFUSED(writes_input, GCOLL_ALLTOALL, 0, "in(2)", "writes to the input",
+        gcoll_recv(p, 0, gcoll_in(2)))
+REFUSED(send_then_multicast, GCOLL_ALLTOALL, 0, "in(1)", "sends and multicasts",
+        gcoll_send(p, 0, gcoll_in(0));
+        gcoll_multicast(p, gcoll_in(1)))
+REFUSED(multicast_then_send, GCOLL_ALLTOALL, 0, "in(0)", "sends and multicasts",
+        gcoll_multicast(p, gcoll_in(1));
+        gcoll_send(p, 0, gcoll_in(0)))
+REFUSED(unequal_ranges, GCOLL_ALLTOALL, 0, "out(1)", "different lengths",
+        gcoll_copy(p, gcoll_range(gcoll_in(1), 2, 1), gcoll_out(1)))
+REFUSED(no_operand, GCOLL_ALLREDUCE, 0, "", "no operand", gcoll_combine(p, NULL, 0, gcoll_out(0)))
+REFUSED(no_operator, GCOLL_ALLTOALL, 0, "", "no operator",
+        gcoll_recv_reduce(p, 0, GCOLL_RAW, gcoll_in(0), gcoll_out(0)))
+REFUSED(split_into_none, GCOLL_ALLREDUCE, 0, "", "gcoll_split", gcoll_split(p, 0))
+REFUSED(split_fixed, GCOLL_ALLGATHER, 0, "", "gcoll_split", gcoll_split(p, 2))
+REFUSED(split_late, GCOLL_ALLREDUCE, 0, "", "gcoll_split", gcoll_send(p, 0, gcoll_in(0));
+        gcoll_split(p, 2))
+
+Test(refusals, radix_below_2)
+{
+    const gcoll_allocator heap = {0};
+    const gcoll_case_ c = {.size = 4, .radix = 1};
+    gcoll_plan p;
+    cr_expect_eq(gcoll_plan_make_(&gcoll_bruck_allgather, &c, &heap, &p), GCOLL_ERR_ARGUMENT);
+    gcoll_plan_free_(&p);
+}
