@@ -14,8 +14,7 @@ function(aarch64_object object source)
   add_custom_command(
     OUTPUT ${object}
     COMMAND ${GCOLL_AARCH64_CC} -std=c11 -O2 ${gcoll_warnings} $<$<BOOL:${GCOLL_WERROR}>:-Werror>
-            -I${root}/include -I${root}/tests ${ARGN} -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o
-            ${object}
+            -I${root}/include ${ARGN} -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
     DEPENDS ${source} ${headers}
     COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()

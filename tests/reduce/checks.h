@@ -9,7 +9,7 @@
 
 #include <gcoll/reduce/cpu.h>
 
-#include "support/reference.h"
+#include "../support/reference.h"
 
 enum { MAX_OPERANDS = 67, GUARD = 64, APART = -1 };
 

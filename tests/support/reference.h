@@ -10,16 +10,27 @@
 
 /* Elements as bits. The machine is little-endian. */
 
+/* Constant sizes spare a call, which is most of the time under an emulator. */
+static inline void reference_copy(void *to, const void *from, size_t size)
+{
+    if (size == 1)
+        memcpy(to, from, 1);
+    else if (size == 2)
+        memcpy(to, from, 2);
+    else
+        memcpy(to, from, size);
+}
+
 static inline uint64_t reference_bits(gcoll_type type, const void *p, size_t i)
 {
     uint64_t bits = 0;
-    memcpy(&bits, (const char *)p + i * gcoll_type_size(type), gcoll_type_size(type));
+    reference_copy(&bits, (const char *)p + i * gcoll_type_size(type), gcoll_type_size(type));
     return bits;
 }
 
 static inline void reference_set_bits(gcoll_type type, void *p, size_t i, uint64_t bits)
 {
-    memcpy((char *)p + i * gcoll_type_size(type), &bits, gcoll_type_size(type));
+    reference_copy((char *)p + i * gcoll_type_size(type), &bits, gcoll_type_size(type));
 }
 
 static inline uint64_t reference_top_bit(gcoll_type type)

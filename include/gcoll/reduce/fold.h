@@ -6,6 +6,8 @@
 
 #include "pass.h"
 
+enum { GCOLL_AHEAD_ = 1024 }; /* Bytes by which a prefetch leads. */
+
 /* A float narrower than f32. */
 typedef struct gcoll_format_ {
     unsigned bits;
@@ -22,13 +24,15 @@ static inline double gcoll_share_(const gcoll_pass_ *pass)
     return share;
 }
 
-/* gcc can optimize a function whatever the command line says. */
+/* gcc can optimize a function whatever the command line says. The loops are short enough to run
+ * at half speed when they straddle a fetch block. */
 #ifdef __clang__
 #define GCOLL_FUNCTION_ GCOLL_TARGET_ static inline
 #else
-#define GCOLL_FUNCTION_ __attribute__((optimize("O2"))) GCOLL_TARGET_ static inline
+#define GCOLL_FUNCTION_                                                                            \
+    __attribute__((optimize("O2", "align-loops=32", "align-jumps=32"))) GCOLL_TARGET_ static inline
 #endif
-#define GCOLL_INLINE_ __attribute__((always_inline)) GCOLL_FUNCTION_
+#define GCOLL_IN_KERNEL_ __attribute__((always_inline)) GCOLL_FUNCTION_
 
 /* clang needs no telling, and nvcc knows no such pragma. */
 #if defined(__clang__) || defined(__NVCC__)
@@ -79,9 +83,9 @@ static inline double gcoll_share_(const gcoll_pass_ *pass)
     } while ((at += sizeof a) < end);                                                              \
     return
 
-#define GCOLL_LOAD_(v, p, k) (v) = *(const vector *)(p)
-#define GCOLL_LOAD_SHARE_(v, p, k)                                                                 \
-    GCOLL_LOAD_(v, p, k);                                                                          \
+#define GCOLL_READ_(v, p, k) (v) = *(const vector *)(p)
+#define GCOLL_READ_SHARE_(v, p, k)                                                                 \
+    GCOLL_READ_(v, p, k);                                                                          \
     GCOLL_WEIGH_(v, k)
 #define GCOLL_WEIGH_(v, k)                                                                         \
     if (pass->raw[k])                                                                              \
@@ -96,21 +100,21 @@ static inline double gcoll_share_(const gcoll_pass_ *pass)
         vector a, b;                                                                               \
         switch (pass->op) {                                                                        \
         case GCOLL_PROD:                                                                           \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a *= b);                                                     \
+            GCOLL_SWEEP_(GCOLL_READ_, a *= b);                                                     \
         case GCOLL_BAND:                                                                           \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a &= b);                                                     \
+            GCOLL_SWEEP_(GCOLL_READ_, a &= b);                                                     \
         case GCOLL_BOR:                                                                            \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a |= b);                                                     \
+            GCOLL_SWEEP_(GCOLL_READ_, a |= b);                                                     \
         case GCOLL_BXOR:                                                                           \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a ^= b);                                                     \
+            GCOLL_SWEEP_(GCOLL_READ_, a ^= b);                                                     \
         case GCOLL_LAND:                                                                           \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a = ~(vector)((a == 0) | (b == 0)) & 1);                     \
+            GCOLL_SWEEP_(GCOLL_READ_, a = ~(vector)((a == 0) | (b == 0)) & 1);                     \
         case GCOLL_LOR:                                                                            \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a = ~(vector)((a | b) == 0) & 1);                            \
+            GCOLL_SWEEP_(GCOLL_READ_, a = ~(vector)((a | b) == 0) & 1);                            \
         case GCOLL_LXOR:                                                                           \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a = (vector)((a == 0) ^ (b == 0)) & 1);                      \
+            GCOLL_SWEEP_(GCOLL_READ_, a = (vector)((a == 0) ^ (b == 0)) & 1);                      \
         default:                                                                                   \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a += b);                                                     \
+            GCOLL_SWEEP_(GCOLL_READ_, a += b);                                                     \
         }                                                                                          \
     }
 
@@ -122,13 +126,13 @@ static inline double gcoll_share_(const gcoll_pass_ *pass)
         GCOLL_UNPACK_(pass);                                                                       \
         vector a, b;                                                                               \
         if (pass->op == GCOLL_SUM) {                                                               \
-            GCOLL_SWEEP_(GCOLL_LOAD_, GCOLL_ALONE_(a, +=, b));                                     \
+            GCOLL_SWEEP_(GCOLL_READ_, GCOLL_ALONE_(a, +=, b));                                     \
         }                                                                                          \
         if (pass->op == GCOLL_PROD) {                                                              \
-            GCOLL_SWEEP_(GCOLL_LOAD_, GCOLL_ALONE_(a, *=, b));                                     \
+            GCOLL_SWEEP_(GCOLL_READ_, GCOLL_ALONE_(a, *=, b));                                     \
         }                                                                                          \
         const lane share = (lane)gcoll_share_(pass);                                               \
-        GCOLL_SWEEP_(GCOLL_LOAD_SHARE_, GCOLL_ALONE_(a, +=, b));                                   \
+        GCOLL_SWEEP_(GCOLL_READ_SHARE_, GCOLL_ALONE_(a, +=, b));                                   \
     }
 
 /* Defines a kernel for MIN and MAX. `wins`, if given, corrects a comparison of `a` with `b`. */
@@ -140,9 +144,9 @@ static inline double gcoll_share_(const gcoll_pass_ *pass)
         vector a, b;                                                                               \
         prepare;                                                                                   \
         if (pass->op == GCOLL_MIN) {                                                               \
-            GCOLL_SWEEP_(GCOLL_LOAD_, a = GCOLL_PICK_(vector, wins(a < b), a, b));                 \
+            GCOLL_SWEEP_(GCOLL_READ_, a = GCOLL_PICK_(vector, wins(a < b), a, b));                 \
         }                                                                                          \
-        GCOLL_SWEEP_(GCOLL_LOAD_, a = GCOLL_PICK_(vector, wins(a > b), a, b));                     \
+        GCOLL_SWEEP_(GCOLL_READ_, a = GCOLL_PICK_(vector, wins(a > b), a, b));                     \
     }
 
 /* Floats are compared as signed integers. Those order as the floats do, with -0 below +0, except

@@ -28,24 +28,24 @@ GCOLL_FLOAT_VECTOR_(GCOLL_FLOATS_, float);
 GCOLL_VECTOR_(GCOLL_OWN_(halves), uint16_t, GCOLL_WIDTH_ / 2);
 
 /* A mask of the lanes above `limit`. All are under 2^31, and AVX2 compares only signed lanes. */
-GCOLL_INLINE_ GCOLL_WORDS_ GCOLL_OWN_(above)(GCOLL_WORDS_ words, uint32_t limit)
+GCOLL_IN_KERNEL_ GCOLL_WORDS_ GCOLL_OWN_(above)(GCOLL_WORDS_ words, uint32_t limit)
 {
     GCOLL_VECTOR_(signed_words, int32_t, GCOLL_WIDTH_);
     return (GCOLL_WORDS_)((signed_words)words > (int32_t)limit);
 }
 
-GCOLL_INLINE_ GCOLL_FLOATS_ GCOLL_OWN_(as_floats)(GCOLL_WORDS_ words)
+GCOLL_IN_KERNEL_ GCOLL_FLOATS_ GCOLL_OWN_(as_floats)(GCOLL_WORDS_ words)
 {
     return *(const GCOLL_FLOATS_ *)&words;
 }
 
-GCOLL_INLINE_ GCOLL_WORDS_ GCOLL_OWN_(as_words)(GCOLL_FLOATS_ floats)
+GCOLL_IN_KERNEL_ GCOLL_WORDS_ GCOLL_OWN_(as_words)(GCOLL_FLOATS_ floats)
 {
     return *(const GCOLL_WORDS_ *)&floats;
 }
 
 /* Adds two f32 that are given as bits. */
-GCOLL_INLINE_ GCOLL_WORDS_ GCOLL_OWN_(add)(GCOLL_WORDS_ words, uint32_t addend)
+GCOLL_IN_KERNEL_ GCOLL_WORDS_ GCOLL_OWN_(add)(GCOLL_WORDS_ words, uint32_t addend)
 {
     const GCOLL_WORDS_ zero = {0};
     GCOLL_FLOATS_ sum = GCOLL_OWN_(as_floats)(words);
@@ -54,7 +54,7 @@ GCOLL_INLINE_ GCOLL_WORDS_ GCOLL_OWN_(add)(GCOLL_WORDS_ words, uint32_t addend)
 }
 
 /* Converts the narrow floats in the lanes' top bits to f32. The other bits must be zero. */
-GCOLL_INLINE_ GCOLL_WORDS_ GCOLL_OWN_(widen)(gcoll_format_ format, GCOLL_WORDS_ words)
+GCOLL_IN_KERNEL_ GCOLL_WORDS_ GCOLL_OWN_(widen)(gcoll_format_ format, GCOLL_WORDS_ words)
 {
     if (format.bias == 127)
         return words;
@@ -71,7 +71,7 @@ GCOLL_INLINE_ GCOLL_WORDS_ GCOLL_OWN_(widen)(gcoll_format_ format, GCOLL_WORDS_ 
 }
 
 /* Rounds f32 to nearest even, into the lanes' low bits. */
-GCOLL_INLINE_ GCOLL_WORDS_ GCOLL_OWN_(narrow)(gcoll_format_ format, GCOLL_WORDS_ words)
+GCOLL_IN_KERNEL_ GCOLL_WORDS_ GCOLL_OWN_(narrow)(gcoll_format_ format, GCOLL_WORDS_ words)
 {
     const unsigned dropped = 23 - format.fraction;
     const GCOLL_WORDS_ nudge = (words >> dropped & 1) + ((1U << (dropped - 1)) - 1);
@@ -94,13 +94,13 @@ GCOLL_INLINE_ GCOLL_WORDS_ GCOLL_OWN_(narrow)(gcoll_format_ format, GCOLL_WORDS_
 
 /* A vector of narrow floats is widened in parts. A part is one element from each 32-bit lane,
  * which takes shifts and no shuffles; or, where an instruction converts f16, a half. */
-GCOLL_INLINE_ unsigned GCOLL_OWN_(parts)(gcoll_format_ format)
+GCOLL_IN_KERNEL_ unsigned GCOLL_OWN_(parts)(gcoll_format_ format)
 {
     return GCOLL_WIDTH_ == 1 ? 1 : 32 / format.bits;
 }
 
 /* Reads a part of the vector at `p`. */
-GCOLL_INLINE_ GCOLL_FLOATS_ GCOLL_OWN_(load)(gcoll_format_ format, const char *p, unsigned part)
+GCOLL_IN_KERNEL_ GCOLL_FLOATS_ GCOLL_OWN_(load)(gcoll_format_ format, const char *p, unsigned part)
 {
 #ifdef GCOLL_FROM_F16_
     if (format.fraction == 10) {
@@ -112,7 +112,7 @@ GCOLL_INLINE_ GCOLL_FLOATS_ GCOLL_OWN_(load)(gcoll_format_ format, const char *p
     }
 #endif
 #if GCOLL_WIDTH_ == 1
-    const GCOLL_WORDS_ words = {format.bits == 8 ? (uint32_t) * (const uint8_t *)p
+    const GCOLL_WORDS_ words = {format.bits == 8 ? (uint32_t)(uint8_t)p[0]
                                                  : (*(const GCOLL_OWN_(halves) *)p)[0]};
 #else
     const GCOLL_WORDS_ words = *(const GCOLL_WORDS_ *)p;
@@ -122,8 +122,8 @@ GCOLL_INLINE_ GCOLL_FLOATS_ GCOLL_OWN_(load)(gcoll_format_ format, const char *p
 }
 
 /* Writes a part of the vector at `p`. Parts that share lanes wait in `packed` for the last. */
-GCOLL_INLINE_ void GCOLL_OWN_(store)(gcoll_format_ format, char *p, unsigned part,
-                                     GCOLL_FLOATS_ floats, GCOLL_WORDS_ *packed)
+GCOLL_IN_KERNEL_ void GCOLL_OWN_(store)(gcoll_format_ format, char *p, unsigned part,
+                                        GCOLL_FLOATS_ floats, GCOLL_WORDS_ *packed)
 {
 #ifdef GCOLL_TO_F16_
     if (format.fraction == 10) {
@@ -145,23 +145,28 @@ GCOLL_INLINE_ void GCOLL_OWN_(store)(gcoll_format_ format, char *p, unsigned par
 #endif
 }
 
-#define GCOLL_LOAD_PART_(v, p, k)                                                                  \
+#define GCOLL_READ_PART_(v, p, k)                                                                  \
     (v) = GCOLL_OWN_(load)(format, p, part);                                                       \
     if (op == GCOLL_AVG)                                                                           \
     GCOLL_WEIGH_(v, k)
 
-GCOLL_INLINE_ void GCOLL_OWN_(sweep)(gcoll_format_ format, gcoll_op op, const gcoll_pass_ *pass,
-                                     size_t at, size_t end)
+GCOLL_IN_KERNEL_ void GCOLL_OWN_(sweep)(gcoll_format_ format, gcoll_op op, const gcoll_pass_ *pass,
+                                        size_t at, size_t end)
 {
     GCOLL_UNPACK_(pass);
     const unsigned parts = GCOLL_OWN_(parts)(format);
     const float share = op == GCOLL_AVG ? (float)gcoll_share_(pass) : 1;
     do {
+        /* Converting takes so many instructions that too few loads would be in flight. */
+        if (GCOLL_WIDTH_ > 1 && at + GCOLL_AHEAD_ < end) {
+            __builtin_prefetch(first + at + GCOLL_AHEAD_);
+            __builtin_prefetch(second + at + GCOLL_AHEAD_);
+        }
         GCOLL_WORDS_ packed = {0};
         GCOLL_UNROLL_TWICE_
         for (unsigned part = 0; part < parts; part++) {
             GCOLL_FLOATS_ a, b;
-            GCOLL_FOLD_(GCOLL_LOAD_PART_, GCOLL_ALONE_(a, =, op == GCOLL_PROD ? a * b : a + b))
+            GCOLL_FOLD_(GCOLL_READ_PART_, GCOLL_ALONE_(a, =, op == GCOLL_PROD ? a * b : a + b))
             GCOLL_OWN_(store)(format, out + at, part, a, &packed);
         }
     } while ((at += GCOLL_WIDTH_ == 1 ? format.bits / 8 : GCOLL_WIDTH_) < end);
@@ -221,7 +226,7 @@ static inline void GCOLL_OWN_(reduce)(const gcoll_pass_ *pass)
     gcoll_run_pass_(pass, GCOLL_OWN_(kernel));
 }
 
-#undef GCOLL_LOAD_PART_
+#undef GCOLL_READ_PART_
 #undef GCOLL_NARROW_KERNEL_
 #undef GCOLL_FLOAT_VECTOR_
 #undef GCOLL_WORDS_

@@ -48,7 +48,7 @@ static inline bool gcoll_sum_few_(const gcoll_pass_ *pass)
 /* Runs all of a pass with `kernel`, and leaves the mode as it was. */
 static inline void gcoll_run_pass_(const gcoll_pass_ *pass, gcoll_kernel_ kernel)
 {
-    if (gcoll_sum_few_(pass))
+    if (__builtin_expect(gcoll_sum_few_(pass), 1))
         return;
     const uint32_t mode = gcoll_float_mode_();
     const bool foreign = (mode & GCOLL_MODE_CONTROL_) != GCOLL_MODE_IEEE_;
