@@ -168,8 +168,9 @@ static inline void gcoll_append_(gcoll_plan *p, gcoll_array_ *array, const void 
     if (p->status_ != GCOLL_OK)
         return;
     if (array->count == array->capacity) {
-        const int capacity = array->capacity ? 2 * array->capacity : 8;
-        void *items = gcoll_allocate_(p->allocator_, (size_t)capacity * bytes);
+        const size_t capacity = gcoll_max_(2 * (size_t)array->capacity, 8);
+        void *items =
+            capacity <= INT32_MAX / bytes ? gcoll_allocate_(p->allocator_, capacity * bytes) : NULL;
         if (!items) {
             gcoll_plan_fault_(p, GCOLL_ERR_MEMORY, "found no memory for its plan");
             return;
@@ -178,7 +179,7 @@ static inline void gcoll_append_(gcoll_plan *p, gcoll_array_ *array, const void 
             memcpy(items, array->items, (size_t)array->count * bytes);
         gcoll_release_(p->allocator_, array->items);
         array->items = items;
-        array->capacity = capacity;
+        array->capacity = (int)capacity;
     }
     memcpy((char *)array->items + (size_t)array->count++ * bytes, item, bytes);
 }
