@@ -52,6 +52,13 @@ static inline size_t gcoll_round_up_(size_t bytes, size_t unit)
     return (bytes + unit - 1) & ~(unit - 1);
 }
 
+/* Whether a collective's vector has one block for each rank. */
+static inline bool gcoll_per_rank_(gcoll_collective collective)
+{
+    return collective == GCOLL_REDUCE_SCATTER || collective == GCOLL_ALLGATHER ||
+           collective == GCOLL_ALLTOALL;
+}
+
 static inline void *gcoll_allocate_(const gcoll_allocator *allocator, size_t bytes)
 {
     return allocator->allocate ? allocator->allocate(bytes, allocator->context) : malloc(bytes);

@@ -18,7 +18,7 @@ static inline void gcoll_combine_all_(gcoll_plan *p, int i, gcoll_block to)
 }
 
 /* Gives every rank `mine`, and takes theirs into the output. */
-static inline void gcoll_share_(gcoll_plan *p, gcoll_block mine)
+static inline void gcoll_share_block_(gcoll_plan *p, gcoll_block mine)
 {
     gcoll_multicast(p, mine);
     gcoll_copy(p, mine, gcoll_out(p->rank));
@@ -37,7 +37,7 @@ GCOLL_API void gcoll_direct_reduce_scatter_plan(gcoll_plan *p)
 /** One round, M(n-1)/n bytes sent; M/n with multicast. */
 GCOLL_API void gcoll_direct_allgather_plan(gcoll_plan *p)
 {
-    gcoll_share_(p, gcoll_in(p->rank));
+    gcoll_share_block_(p, gcoll_in(p->rank));
 }
 
 /** One round, M(n-1)/n bytes sent. In place, blocks wait in a scratch bank until it ends. */
@@ -81,7 +81,7 @@ GCOLL_API void gcoll_two_shot_allreduce_plan(gcoll_plan *p)
     gcoll_split(p, p->size);
     gcoll_direct_reduce_scatter_plan(p);
     gcoll_round(p);
-    gcoll_share_(p, gcoll_out(p->rank));
+    gcoll_share_block_(p, gcoll_out(p->rank));
 }
 
 /* The traits of an allreduce that combines all inputs in one step. */

@@ -1,0 +1,160 @@
+/* gcoll-run: starts the ranks of a job on this machine. */
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+enum { MAX_RANKS = 256, GRACE_SECONDS = 2 };
+
+static const struct option options[] = {{"ranks", required_argument, NULL, 'n'},
+                                        {"bind", no_argument, NULL, 'b'},
+                                        {"help", no_argument, NULL, 'h'},
+                                        {0}};
+
+static const cli command = {
+    "gcoll-run",
+    "Usage: gcoll-run -n N [--bind] PROGRAM [ARG...]\n"
+    "Starts N ranks of PROGRAM on this machine, with GCOLL_RANK, GCOLL_SIZE and GCOLL_JOB set.\n"
+    "It exits with 0 only if all of them do. When one fails, the others get two seconds to\n"
+    "end, then SIGTERM, then SIGKILL. Standard input goes to rank 0.\n"
+    "\n"
+    "  -n, --ranks N  from 1 to 256\n"
+    "      --bind     pin each rank to one of the allowed CPUs, in turn\n"
+    "  -h, --help     print this\n",
+    "+:hn:", options};
+
+static void set_number(const char *name, int value)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%d", value);
+    setenv(name, text, 1);
+}
+
+static void pin(int rank)
+{
+    cpu_set_t allowed, one;
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    CPU_ZERO(&one);
+    int skip = rank % CPU_COUNT(&allowed);
+    for (size_t cpu = 0; skip >= 0; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && skip-- == 0)
+            CPU_SET(cpu, &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
+static pid_t start(int rank, bool bind, char **argv, const sigset_t *mask)
+{
+    const pid_t parent = getpid(), child = fork();
+    if (child)
+        return child;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent || (rank && !freopen("/dev/null", "r", stdin)))
+        _exit(1);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    set_number("GCOLL_RANK", rank);
+    if (bind)
+        pin(rank);
+    execvp(argv[0], argv);
+    if (!rank)
+        fprintf(stderr, "gcoll-run: cannot run %s: %s\n", argv[0], strerror(errno));
+    _exit(127);
+}
+
+typedef struct job {
+    pid_t ranks[MAX_RANKS]; /* 0 once a rank has ended. */
+    int size, running;
+    int status; /* The first failure's. */
+} job;
+
+static void signal_all(const job *j, int signal)
+{
+    for (int rank = 0; rank < j->size; rank++)
+        if (j->ranks[rank] > 0)
+            kill(j->ranks[rank], signal);
+}
+
+static void fail(job *j, int status)
+{
+    if (!j->status) {
+        j->status = status;
+        alarm(GRACE_SECONDS);
+    }
+}
+
+static void reap(job *j)
+{
+    for (int rank = 0, how; rank < j->size; rank++) {
+        if (j->ranks[rank] <= 0 || waitpid(j->ranks[rank], &how, WNOHANG) <= 0)
+            continue;
+        j->ranks[rank] = 0;
+        j->running--;
+        if (!how || j->status)
+            continue;
+        if (WIFSIGNALED(how))
+            fprintf(stderr, "gcoll-run: rank %d died: %s\n", rank, strsignal(WTERMSIG(how)));
+        else
+            fprintf(stderr, "gcoll-run: rank %d exited with %d\n", rank, WEXITSTATUS(how));
+        fail(j, WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how));
+    }
+}
+
+static void supervise(job *j, const sigset_t *signals)
+{
+    for (int next = SIGTERM; j->running;) {
+        const int signal = sigwaitinfo(signals, NULL);
+        if (signal == SIGCHLD) {
+            reap(j);
+        } else if (signal == SIGALRM) {
+            signal_all(j, next);
+            next = SIGKILL;
+            alarm(GRACE_SECONDS);
+        } else if (signal > 0) {
+            signal_all(j, signal);
+            fail(j, 128 + signal);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    job j = {0};
+    bool bind = false;
+    for (int flag; (flag = cli_next(&command, argc, argv)) != -1;) {
+        if (flag == 'n')
+            j.size = (int)cli_number(&command, "-n", optarg, 1, MAX_RANKS);
+        bind |= flag == 'b';
+    }
+    if (!j.size || optind == argc)
+        cli_refuse(&command, j.size ? "name a program to run" : "say how many ranks, with -n");
+
+    char name[48];
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(name, sizeof name, "%d.%lx.%lx", getpid(), (long)now.tv_sec, now.tv_nsec);
+    setenv("GCOLL_JOB", name, 1);
+    set_number("GCOLL_SIZE", j.size);
+
+    static const int handled[] = {SIGCHLD, SIGALRM, SIGINT, SIGTERM, SIGHUP};
+    sigset_t signals, mask;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < sizeof handled / sizeof *handled; i++)
+        sigaddset(&signals, handled[i]);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &mask);
+    for (int rank = 0; rank < j.size && !j.status; rank++) {
+        j.ranks[rank] = start(rank, bind, argv + optind, &mask);
+        if (j.ranks[rank] > 0) {
+            j.running++;
+        } else {
+            fprintf(stderr, "gcoll-run: cannot start rank %d: %s\n", rank, strerror(errno));
+            fail(&j, 1);
+        }
+    }
+    supervise(&j, &signals);
+    return j.status;
+}

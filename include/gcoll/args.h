@@ -1,0 +1,49 @@
+/* The arguments of the general form. */
+#ifndef GCOLL_ARGS_H
+#define GCOLL_ARGS_H
+
+#include "algorithm.h"
+
+/** The ranks that call collectives together. */
+typedef struct gcoll_team gcoll_team;
+
+/** One call, in flight or finished. */
+typedef struct gcoll_request gcoll_request;
+
+/** As `in`: the input lies in `out`, as in MPI. */
+#define GCOLL_IN_PLACE ((const void *)1)
+
+/** A call. Zero means the default in every field. */
+typedef struct gcoll_args {
+    size_t struct_size; /**< sizeof this struct, or 0 for this header's. */
+
+    /* These must be the same on all ranks. */
+    gcoll_collective collective; /**< What to do. */
+    gcoll_type type;             /**< Of the elements. */
+    gcoll_op op;                 /**< For the collectives that reduce. */
+    int root;                    /**< For a reduce or a broadcast. */
+    size_t count;                /**< Elements, as in the call of the collective's name. */
+    /** In place of `count` for an allgather or a reduce-scatter: one for each rank. The blocks lie
+     *  end to end. */
+    const size_t *counts;
+    const gcoll_reducer *reducer;     /**< In place of `type` and `op`. */
+    const gcoll_algorithm *algorithm; /**< Default: what the team's rules choose. */
+    int radix;                        /**< Default: the rule's, or the algorithm's. */
+    /** From 1 to gcoll_team_max_tag. Calls with one tag, or with none, match in starting order. */
+    uint64_t tag;
+
+    /* These are each rank's own. */
+    const void *in;       /**< A broadcast ignores it. */
+    void *out;            /**< A broadcast's buffer; `inout` for GCOLL_REDUCE_LOCAL. */
+    gcoll_memory memory;  /**< Of both buffers. Declaring it saves asking the driver. */
+    void *stream;         /**< A CUstream whose work comes first. Default: the legacy stream. */
+    double timeout;       /**< Seconds from the start, or GCOLL_NO_TIMEOUT. Default: the team's. */
+    void *scratch;        /**< Host memory to work in, in place of the team's. */
+    size_t scratch_bytes; /**< At least what gcoll_scratch_size gives. */
+    /** Called once the call has ended, from a test, a wait or gcoll_team_progress. It may start,
+     *  restart and free requests, and may not destroy a team. */
+    void (*callback)(gcoll_request *request, gcoll_status status, void *context);
+    void *context; /**< Passed to `callback`. */
+} gcoll_args;
+
+#endif

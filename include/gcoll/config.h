@@ -1,0 +1,72 @@
+/* A team's settings. */
+#ifndef GCOLL_CONFIG_H
+#define GCOLL_CONFIG_H
+
+#include "algorithm.h"
+
+/** As a timeout: wait for ever. */
+#define GCOLL_NO_TIMEOUT (-1.0)
+
+/** Names a CUDA device in a config. */
+#define GCOLL_CUDA_DEVICE(ordinal) ((ordinal) + 1)
+
+enum { GCOLL_LANE_BITS_ = 2, GCOLL_LANES_ = 1 << GCOLL_LANE_BITS_ };
+
+/** Settings. Zero means the default in every field, and a null config in all. */
+typedef struct gcoll_config {
+    size_t struct_size; /**< sizeof this struct, or 0 for this header's. */
+
+    /* These must be the same on all ranks; creation checks that they are. */
+    const gcoll_rule *rules; /**< Tried before the built-in ones. They must outlive the team. */
+    const int *nodes;        /**< Each rank's node, for algorithms. Default: all on one. */
+    size_t slice_bytes;      /**< The most of a block that a reduction takes at once: 128 KiB. */
+    size_t scratch_bytes;    /**< Slices shrink to keep a call's scratch within this: 64 MiB. */
+    size_t pack_bytes;       /**< Pieces for one peer share a message up to this size: 16 KiB. */
+    int lanes;               /**< Slices in flight, from 1 to 4: 2. */
+
+    /* These are each rank's own. */
+    int device;                /**< GCOLL_CUDA_DEVICE(n). Default: the first device buffer's. */
+    double timeout;            /**< Seconds for creation and for each call: 300. */
+    bool zero_copy;            /**< Hand the caller's buffers to a transport that cannot cancel. */
+    gcoll_allocator allocator; /**< For all host memory that the team takes. */
+    /** Nanoseconds that never run backwards. Default: the monotonic clock. */
+    uint64_t (*clock)(void *context);
+    /** Called by a wait that found nothing to do, in place of spinning, yielding and sleeping. */
+    void (*idle)(void *context);
+    /** Takes warnings, and the reason why a team could not be made. Default: standard error. */
+    void (*log)(const char *sentence, void *context);
+    void *context; /**< Passed to `clock`, `idle` and `log`. */
+} gcoll_config;
+
+/* A copy of the caller's config, with the defaults filled in. */
+static inline gcoll_config gcoll_config_complete_(const gcoll_config *given)
+{
+    gcoll_config c;
+    gcoll_adopt_(&c, sizeof c, given);
+    c.struct_size = sizeof c;
+    c.slice_bytes = c.slice_bytes ? c.slice_bytes : (size_t)128 << 10;
+    c.scratch_bytes = c.scratch_bytes ? c.scratch_bytes : (size_t)64 << 20;
+    c.pack_bytes = c.pack_bytes ? c.pack_bytes : (size_t)16 << 10;
+    c.lanes = c.lanes ? c.lanes : 2;
+    c.timeout = c.timeout != 0 ? c.timeout : 300;
+    return c;
+}
+
+/* Reports a failure that no team is left to remember, and gives `status` back. */
+static inline gcoll_status gcoll_report_(const gcoll_config *c, gcoll_status status,
+                                         const char *sentence)
+{
+    if (c->log)
+        c->log(sentence, c->context);
+    else
+        fprintf(stderr, "gcoll: %s\n", sentence);
+    return status;
+}
+
+/* When a wait that begins `now` must end. A century is as good as never. */
+static inline uint64_t gcoll_deadline_(uint64_t now, double timeout)
+{
+    return timeout > 0 && timeout < 3e9 ? now + (uint64_t)(timeout * 1e9) + 1 : UINT64_MAX;
+}
+
+#endif

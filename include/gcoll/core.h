@@ -1,0 +1,162 @@
+/* The core alone: teams and calls on host memory, with no algorithm but those that the includer
+ * names. gcoll.h adds the built-in algorithms and device memory. */
+#ifndef GCOLL_CORE_H
+#define GCOLL_CORE_H
+
+#include "calls.h"
+#include "engine/agree.h"
+#include "reduce/host.h"
+#include "team.h"
+
+enum { GCOLL_MIN_TAG_BITS_ = 16, GCOLL_MAX_RANKS_ = 1 << 24 };
+
+/* What is wrong with the makings of a team, or null. */
+static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int rank, int size,
+                                                const gcoll_config *c)
+{
+    if (!t->send || !t->recv || !t->progress || !t->close)
+        return "a transport needs send, recv, progress and close";
+    if (!t->lend != !t->end_loan || !t->allocate != !t->release)
+        return "a transport needs end_loan with lend, and release with allocate";
+    if (t->tag_bits < GCOLL_MIN_TAG_BITS_ || t->tag_bits > 64)
+        return "a transport needs from 16 to 64 tag bits";
+    if (size < 1 || size > GCOLL_MAX_RANKS_ || rank < 0 || rank >= size)
+        return "a team has from 1 to 2^24 ranks, which are numbered from 0";
+    if (c->lanes < 1 || c->lanes > GCOLL_LANES_)
+        return "lanes must be from 1 to 4";
+    if (c->slice_bytes > (size_t)1 << 30)
+        return "slice_bytes must be at most 1 GiB";
+    if (c->device < 0)
+        return "device must be 0 or GCOLL_CUDA_DEVICE(n)";
+    for (const gcoll_rule *rule = c->rules; rule && rule->algorithm; rule++)
+        if (!rule->algorithm->name || rule->radix < 0 || rule->radix == 1)
+            return "a rule needs an algorithm with a name, and a radix of 0, or of 2 or more";
+    return NULL;
+}
+
+/* Closes a transport that no team came to own. Nothing was posted on it. */
+static inline gcoll_status gcoll_refuse_team_(const gcoll_transport *t, const gcoll_config *c,
+                                              gcoll_status status, const char *sentence)
+{
+    const uint64_t deadline = gcoll_deadline_(gcoll_now_(), c->timeout);
+    while (t->close && t->close(t->context) == GCOLL_IN_PROGRESS && gcoll_now_() < deadline)
+        gcoll_doze_(c);
+    return gcoll_report_(c, status, sentence);
+}
+
+static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport, int rank, int size,
+                                               const gcoll_config *config, const gcoll_rule *rules,
+                                               gcoll_device_maker_ make_device, gcoll_team **out)
+{
+    const gcoll_config c = gcoll_config_complete_(config);
+    gcoll_transport t;
+    gcoll_adopt_(&t, sizeof t, transport);
+    t.tag_bits = t.tag_bits ? t.tag_bits : 64;
+    const char *fault = out ? gcoll_creation_fault_(&t, rank, size, &c) : "`team` is null";
+    if (fault)
+        return gcoll_refuse_team_(&t, &c, GCOLL_ERR_ARGUMENT, fault);
+
+    gcoll_engine_ *e = (gcoll_engine_ *)gcoll_allocate_zeroed_(&c.allocator, sizeof *e);
+    if (e)
+        e->config = c;
+    gcoll_team *team = e ? gcoll_team_make_(e, 0, rank, size) : NULL;
+    if (!team) {
+        gcoll_release_(&c.allocator, e);
+        return gcoll_refuse_team_(&t, &c, GCOLL_ERR_MEMORY, "no memory for a team");
+    }
+    for (int i = 0; i < size; i++)
+        gcoll_team_seat_(team, i, i, c.nodes ? c.nodes[i] : 0);
+    team->status = GCOLL_IN_PROGRESS;
+    e->transport = t;
+    e->builtin_rules = rules;
+    e->reduce = gcoll_host_reducer_(gcoll_best_isa_());
+    e->call_bits = (t.tag_bits - GCOLL_CALL_SHIFT_) * 2 / 3; /* The rest is for team ids. */
+    e->running.end = &e->running.first;
+    e->finished.end = &e->finished.first;
+    e->deadline = gcoll_deadline_(gcoll_engine_now_(e), c.timeout);
+    gcoll_write_error_(&e->no_device, "the team was made without CUDA support");
+    if (make_device && make_device(&e->config.allocator, &e->no_device, &e->device) != GCOLL_OK)
+        e->device = NULL;
+    *out = team;
+    return GCOLL_OK;
+}
+
+static inline gcoll_status gcoll_connect_(gcoll_team *team)
+{
+    gcoll_engine_ *e = team->engine;
+    const gcoll_transport *t = &e->transport;
+    const gcoll_status status = t->connect ? t->connect(t->context) : GCOLL_OK;
+    if (status == GCOLL_IN_PROGRESS && gcoll_engine_now_(e) >= e->deadline)
+        return GCOLL_FAIL_(&team->error, GCOLL_ERR_TIMEOUT,
+                           "making the team timed out after %g s: %.300s", e->config.timeout,
+                           gcoll_transport_error_(e, status));
+    if (status < 0)
+        gcoll_write_error_(&team->error, "%s", gcoll_transport_error_(e, status));
+    if (status == GCOLL_OK)
+        e->crowded = t->crowded && t->crowded(t->context);
+    return status;
+}
+
+static inline gcoll_status gcoll_create_step_(gcoll_team *team)
+{
+    gcoll_engine_ *e = team->engine;
+    if (!e->agreement) {
+        GCOLL_TRY_(gcoll_connect_(team));
+        GCOLL_TRY_(gcoll_agree_start_(team));
+    }
+    GCOLL_TRY_(gcoll_agree_test_(team));
+    return e->config.device ? gcoll_open_device_(team, e->config.device - 1) : GCOLL_OK;
+}
+
+/** Advances the making of a team. Once it stops answering GCOLL_IN_PROGRESS the team is ready, or
+ *  has failed and is to be destroyed. */
+GCOLL_API gcoll_status gcoll_team_create_test(gcoll_team *team)
+{
+    if (!team || team->status != GCOLL_IN_PROGRESS)
+        return gcoll_team_usable_(team);
+    const gcoll_status status = gcoll_create_step_(team);
+    if (status < 0)
+        gcoll_team_fail_(team, status, -1);
+    else if (status == GCOLL_OK)
+        team->status = GCOLL_OK;
+    return team->status;
+}
+
+/* Waits for a team that has been started. One that fails is reported and destroyed. */
+static inline gcoll_status gcoll_create_wait_(gcoll_team *team, gcoll_team **out)
+{
+    gcoll_engine_ *e = team->engine;
+    gcoll_status status;
+    while ((status = gcoll_team_create_test(team)) == GCOLL_IN_PROGRESS) {
+        if (e->agreement)
+            gcoll_engine_idle_(e, GCOLL_YIELD_NS_);
+        else
+            gcoll_doze_(&e->config);
+    }
+    if (status == GCOLL_OK) {
+        *out = team;
+        return GCOLL_OK;
+    }
+    gcoll_report_(&e->config, status, team->failure.text);
+    gcoll_team_destroy(team);
+    return status;
+}
+
+/** As gcoll_team_create_start, for a team that has only the config's rules and host memory. */
+GCOLL_API gcoll_status gcoll_core_team_create_start(const gcoll_transport *transport, int rank,
+                                                    int size, const gcoll_config *config,
+                                                    gcoll_team **team)
+{
+    return gcoll_create_start_(transport, rank, size, config, NULL, NULL, team);
+}
+
+/** As gcoll_team_create, for a team that has only the config's rules and host memory. */
+GCOLL_API gcoll_status gcoll_core_team_create(const gcoll_transport *transport, int rank, int size,
+                                              const gcoll_config *config, gcoll_team **team)
+{
+    gcoll_team *made = NULL;
+    GCOLL_TRY_(gcoll_core_team_create_start(transport, rank, size, config, team ? &made : NULL));
+    return gcoll_create_wait_(made, team);
+}
+
+#endif

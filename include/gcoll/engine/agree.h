@@ -1,0 +1,116 @@
+/* The first call of a new team, which shows that all ranks are there and have the same settings. */
+#ifndef GCOLL_ENGINE_AGREE_H
+#define GCOLL_ENGINE_AGREE_H
+
+#include "../request.h"
+
+/* An allreduce for operators that may count an input twice: a rank passes on all that it knows. */
+static inline void gcoll_spread_(gcoll_plan *p, bool ring)
+{
+    int bank = 0;
+    gcoll_copy(p, gcoll_in(0), gcoll_scratch(bank, 0));
+    gcoll_round(p);
+    for (int64_t known = 1, hop = 1; known < p->size; known += hop, bank = !bank) {
+        hop = ring ? 1 : known;
+        gcoll_send(p, p->rank + (int)hop, gcoll_scratch(bank, 0));
+        gcoll_recv_reduce(p, p->rank - (int)hop, GCOLL_PARTIAL, gcoll_scratch(bank, 0),
+                          gcoll_scratch(!bank, 0));
+        gcoll_round(p);
+    }
+    gcoll_copy(p, gcoll_scratch(bank, 0), gcoll_out(0));
+}
+
+static inline void gcoll_spread_by_doubling_(gcoll_plan *p)
+{
+    gcoll_spread_(p, false);
+}
+
+static inline void gcoll_spread_by_ring_(gcoll_plan *p)
+{
+    gcoll_spread_(p, true);
+}
+
+/* FNV-1a. */
+static inline uint64_t gcoll_hash_(uint64_t hash, const void *data, size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i++)
+        hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3;
+    return hash;
+}
+
+static inline uint64_t gcoll_hash_rules_(uint64_t hash, const gcoll_rule *rule)
+{
+    for (; rule && rule->algorithm; rule++) {
+        const uint64_t fields[] = {rule->algorithm->collective, rule->max_bytes,
+                                   (uint64_t)rule->max_ranks, (uint64_t)rule->radix};
+        hash = gcoll_hash_(hash, rule->algorithm->name, strlen(rule->algorithm->name));
+        hash = gcoll_hash_(hash, fields, sizeof fields);
+    }
+    return hash;
+}
+
+typedef struct gcoll_setting_ {
+    const char *name;
+    uint64_t value;
+} gcoll_setting_;
+
+static inline gcoll_setting_ gcoll_agreed_setting_(const gcoll_team *team, int i)
+{
+    const gcoll_engine_ *e = team->engine;
+    const gcoll_setting_ settings[GCOLL_AGREED_] = {
+        {"gcoll version", GCOLL_VERSION_MAJOR << 16 | GCOLL_VERSION_MINOR},
+        {"team size", (uint64_t)team->size},
+        {"slice_bytes", e->config.slice_bytes},
+        {"scratch_bytes", e->config.scratch_bytes},
+        {"pack_bytes", e->config.pack_bytes},
+        {"lanes", (uint64_t)e->config.lanes},
+        {"rules", gcoll_hash_rules_(gcoll_hash_rules_(1, e->config.rules), e->builtin_rules)},
+        {"nodes", gcoll_hash_(1, team->nodes, (size_t)team->size * sizeof(int))},
+        {"transport's tag_bits", (uint64_t)e->transport.tag_bits},
+        {"transport's multicast", e->transport.multicast != NULL}};
+    return settings[i];
+}
+
+/* The largest of each value and of its complement show whether all ranks have the same. */
+static inline gcoll_status gcoll_agree_start_(gcoll_team *team)
+{
+    static const gcoll_algorithm ways[2] = {
+        {0, "agreement", GCOLL_ALLREDUCE, gcoll_spread_by_doubling_, 0, 0},
+        {0, "agreement", GCOLL_ALLREDUCE, gcoll_spread_by_ring_, GCOLL_RING_ONLY, 0}};
+    gcoll_engine_ *e = team->engine;
+    gcoll_args args;
+    for (int i = 0; i < GCOLL_AGREED_; i++) {
+        e->agreed[0][i] = gcoll_agreed_setting_(team, i).value;
+        e->agreed[1][i] = ~e->agreed[0][i];
+    }
+    memset(&args, 0, sizeof args);
+    args.collective = GCOLL_ALLREDUCE;
+    args.in = GCOLL_IN_PLACE;
+    args.out = e->agreed;
+    args.count = sizeof e->agreed / sizeof(uint64_t);
+    args.type = GCOLL_U64;
+    args.op = GCOLL_MAX;
+    args.memory = GCOLL_MEMORY_HOST;
+    args.algorithm = &ways[e->transport.ring_only];
+    GCOLL_TRY_(gcoll_begin_(team, &args, &e->agreement));
+    e->agreement->deadline = e->deadline;
+    return GCOLL_OK;
+}
+
+static inline gcoll_status gcoll_agree_test_(gcoll_team *team)
+{
+    gcoll_engine_ *e = team->engine;
+    gcoll_engine_progress_(e);
+    gcoll_engine_expire_(e, gcoll_engine_now_(e));
+    GCOLL_TRY_(e->agreement->status);
+    gcoll_request_drop_(e->agreement);
+    e->agreement = NULL;
+    for (int i = 0; i < GCOLL_AGREED_; i++)
+        if (e->agreed[0][i] != ~e->agreed[1][i])
+            return GCOLL_FAIL_(&team->error, GCOLL_ERR_MISMATCH,
+                               "the ranks differ in their %s, which must be the same on all",
+                               gcoll_agreed_setting_(team, i).name);
+    return GCOLL_OK;
+}
+
+#endif

@@ -1,0 +1,101 @@
+/* From blocks to bytes. Lengths follow only from what all ranks have alike. */
+#ifndef GCOLL_ENGINE_LAYOUT_H
+#define GCOLL_ENGINE_LAYOUT_H
+
+#include "check.h"
+
+enum {
+    /* A call that only moves data gains nothing from slices that stay in cache. */
+    GCOLL_COPY_SLICES_ = 8,
+    /* The most slots for each rank that a lane of a built-in algorithm takes: two scratch banks,
+     * two shadows, and staging both ways. */
+    GCOLL_SLOTS_PER_RANK_ = 6
+};
+
+static inline size_t gcoll_block_offset_(const gcoll_layout_ *l, int block)
+{
+    const size_t i = (size_t)block;
+    return l->offsets ? l->offsets[i] : i * l->even + gcoll_min_(i, l->extra) * l->element;
+}
+
+static inline size_t gcoll_block_bytes_(const gcoll_layout_ *l, int block)
+{
+    const size_t i = (size_t)block;
+    return l->offsets ? l->offsets[i + 1] - l->offsets[i]
+                      : l->even + (i < l->extra ? l->element : 0);
+}
+
+/* The part of a block that is in a lane's slice. */
+static inline size_t gcoll_slice_bytes_(const gcoll_request *r, const gcoll_lane_ *lane, int block)
+{
+    const size_t bytes = gcoll_block_bytes_(&r->layout, block);
+    return bytes > lane->offset ? gcoll_min_(bytes - lane->offset, r->layout.slice) : 0;
+}
+
+/* That part, in the caller's buffer. It must not be empty. */
+static inline char *gcoll_callers_(const gcoll_request *r, const gcoll_lane_ *lane,
+                                   gcoll_place_ place)
+{
+    const gcoll_buffer_ *b = &r->buffers[place.buffer];
+    return b->start + (gcoll_block_offset_(&r->layout, place.index) - b->origin + lane->offset);
+}
+
+/* That part, where the lane works on it. */
+static inline char *gcoll_address_(const gcoll_request *r, const gcoll_lane_ *lane,
+                                   gcoll_place_ place)
+{
+    const size_t slot = r->layout.slot;
+    if (place.buffer >= GCOLL_SCRATCH_) {
+        const size_t bank = (size_t)(place.buffer - GCOLL_SCRATCH_);
+        return lane->memory +
+               (bank * (size_t)r->schedule->plan.blocks + (size_t)place.index) * slot;
+    }
+    const size_t shadow = r->buffers[place.buffer].shadow;
+    return shadow == GCOLL_NO_SHADOW_ ? gcoll_callers_(r, lane, place)
+                                      : lane->memory + shadow + (size_t)place.index * slot;
+}
+
+/* Cuts the vectors into blocks. With `counts`, the offsets are filled in later. */
+static inline void gcoll_cut_blocks_(gcoll_request *r, const gcoll_extent_ *x)
+{
+    gcoll_layout_ *l = &r->layout;
+    const size_t blocks = (size_t)r->schedule->plan.blocks;
+    l->element = x->element;
+    l->even = x->unit;
+    l->extra = 0;
+    l->offsets = NULL;
+    if (blocks > 1 && !gcoll_per_rank_(r->args.collective)) {
+        l->even = r->args.count / blocks * x->element;
+        l->extra = r->args.count % blocks;
+    }
+    l->longest = l->even + (l->extra ? x->element : 0);
+}
+
+/* Cuts the blocks into slices of at most `most` bytes, or of one element. */
+static inline void gcoll_cut_slices_(gcoll_request *r, size_t most)
+{
+    gcoll_layout_ *l = &r->layout;
+    l->slice = l->longest;
+    r->lane_count = l->longest || r->args.collective == GCOLL_BARRIER;
+    if (l->longest > most) {
+        l->slice = gcoll_max_(most - most % l->element, l->element);
+        r->lane_count = (int)gcoll_min_((l->longest + l->slice - 1) / l->slice,
+                                        (size_t)r->team->engine->config.lanes);
+    }
+    l->slot = gcoll_round_up_(l->slice, GCOLL_LINE_);
+}
+
+/* The longest slice that the settings allow. */
+static inline size_t gcoll_slice_limit_(const gcoll_request *r)
+{
+    const gcoll_config *c = &r->team->engine->config;
+    const size_t slots = (size_t)c->lanes * GCOLL_SLOTS_PER_RANK_ * (size_t)r->team->size;
+    const size_t most = gcoll_collective_reduces(r->args.collective)
+                            ? c->slice_bytes
+                            : c->slice_bytes * GCOLL_COPY_SLICES_;
+    if (most * slots <= c->scratch_bytes)
+        return most;
+    return gcoll_max_(c->scratch_bytes / slots / GCOLL_LINE_, 1) * GCOLL_LINE_;
+}
+
+#endif

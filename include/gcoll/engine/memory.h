@@ -1,0 +1,102 @@
+/* The memory that an engine holds: for gcoll_alloc, and for its requests to work in. */
+#ifndef GCOLL_ENGINE_MEMORY_H
+#define GCOLL_ENGINE_MEMORY_H
+
+#include "state.h"
+
+static inline gcoll_status gcoll_no_memory_(gcoll_team *team, size_t bytes)
+{
+    return GCOLL_FAIL_(&team->error, GCOLL_ERR_MEMORY, "could not allocate %zu bytes", bytes);
+}
+
+/* Opens the device, if none is open yet. -1 leaves the choice to it. */
+static inline gcoll_status gcoll_open_device_(gcoll_team *team, int ordinal)
+{
+    gcoll_engine_ *e = team->engine;
+    if (!e->device)
+        return GCOLL_FAIL_(&team->error, GCOLL_ERR_UNSUPPORTED, "no device memory here: %.300s",
+                           e->no_device.text);
+    return gcoll_from_device_(team, e->device->open(e->device, ordinal));
+}
+
+static inline gcoll_memory gcoll_device_kind_(gcoll_source_ source)
+{
+    return source == GCOLL_PINNED_ ? GCOLL_MEMORY_HOST : GCOLL_MEMORY_CUDA;
+}
+
+static inline gcoll_status gcoll_draw_(gcoll_team *team, gcoll_source_ source, size_t bytes,
+                                       void **pointer)
+{
+    gcoll_engine_ *e = team->engine;
+    if (source == GCOLL_ALLOCATOR_) {
+        *pointer = gcoll_allocate_(&e->config.allocator, bytes);
+        return *pointer ? GCOLL_OK : gcoll_no_memory_(team, bytes);
+    }
+    if (source == GCOLL_TRANSPORT_) {
+        const gcoll_status status = e->transport.allocate(e->transport.context, bytes, pointer);
+        if (status != GCOLL_OK)
+            gcoll_write_error_(&team->error, "%s", gcoll_transport_error_(e, status));
+        return status;
+    }
+    GCOLL_TRY_(gcoll_open_device_(team, -1));
+    return gcoll_from_device_(
+        team, e->device->allocate(e->device, gcoll_device_kind_(source), bytes, pointer));
+}
+
+static inline gcoll_status gcoll_hold_(gcoll_team *team, gcoll_source_ source, size_t bytes,
+                                       void **pointer)
+{
+    gcoll_engine_ *e = team->engine;
+    gcoll_holding_ *h = (gcoll_holding_ *)gcoll_allocate_(&e->config.allocator, sizeof *h);
+    const gcoll_status status =
+        h ? gcoll_draw_(team, source, bytes, &h->pointer) : gcoll_no_memory_(team, sizeof *h);
+    if (status != GCOLL_OK) {
+        gcoll_release_(&e->config.allocator, h);
+        return status;
+    }
+    h->source = source;
+    h->next = e->holdings;
+    e->holdings = h;
+    *pointer = h->pointer;
+    return GCOLL_OK;
+}
+
+/* Frees what gcoll_hold_ gave. False if it gave no such pointer. */
+static inline bool gcoll_let_go_(gcoll_engine_ *e, const void *pointer)
+{
+    gcoll_holding_ **link = &e->holdings;
+    while (*link && (*link)->pointer != pointer)
+        link = &(*link)->next;
+    gcoll_holding_ *h = *link;
+    if (!h)
+        return false;
+    if (h->source == GCOLL_ALLOCATOR_)
+        gcoll_release_(&e->config.allocator, h->pointer);
+    else if (h->source != GCOLL_TRANSPORT_)
+        e->device->release(e->device, gcoll_device_kind_(h->source), h->pointer);
+    else if (e->transport.release)
+        e->transport.release(e->transport.context, h->pointer);
+    *link = h->next;
+    gcoll_release_(&e->config.allocator, h);
+    return true;
+}
+
+/* Makes an area hold `bytes`; what it held is lost. Freeing a driver's memory may wait for the
+ * whole device, so an outgrown area of that kind stays until the engine closes. Areas at least
+ * double, which bounds the waste. */
+static inline gcoll_status gcoll_reserve_(gcoll_team *team, gcoll_area_ *area, gcoll_source_ source,
+                                          size_t bytes)
+{
+    if (bytes <= area->bytes)
+        return GCOLL_OK;
+    void *start;
+    bytes = gcoll_max_(bytes, 2 * area->bytes);
+    GCOLL_TRY_(gcoll_hold_(team, source, bytes, &start));
+    if (area->start && source == GCOLL_ALLOCATOR_)
+        gcoll_let_go_(team->engine, area->start);
+    area->start = (char *)start;
+    area->bytes = bytes;
+    return GCOLL_OK;
+}
+
+#endif

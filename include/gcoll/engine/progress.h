@@ -1,0 +1,213 @@
+/* The life of requests: starting, advancing, failing, and running their callbacks. */
+#ifndef GCOLL_ENGINE_PROGRESS_H
+#define GCOLL_ENGINE_PROGRESS_H
+
+#include "lane.h"
+
+/* From its low bits up, a wire tag has the lane, a bit that tells a caller's tag from a sequence
+ * number, that tag or number, and the team's id. */
+enum { GCOLL_CALL_SHIFT_ = GCOLL_LANE_BITS_ + 1 };
+
+static inline uint64_t gcoll_wire_tag_(const gcoll_team *team, bool tagged, uint64_t call)
+{
+    const gcoll_engine_ *e = team->engine;
+    return (team->id << e->call_bits | (call & gcoll_max_tag_(e))) << GCOLL_CALL_SHIFT_ |
+           (uint64_t)tagged << GCOLL_LANE_BITS_;
+}
+
+static inline void gcoll_enlist_(gcoll_requests_ *list, gcoll_request *r)
+{
+    r->next = NULL;
+    *list->end = r;
+    list->end = &r->next;
+}
+
+static inline gcoll_request *gcoll_delist_(gcoll_requests_ *list, gcoll_request **link)
+{
+    gcoll_request *r = *link;
+    *link = r->next;
+    if (!*link)
+        list->end = link;
+    return r;
+}
+
+/* A request with one holder. It keeps the memory that it had in an earlier life. */
+static inline gcoll_status gcoll_request_take_(gcoll_team *team, gcoll_request **out)
+{
+    gcoll_engine_ *e = team->engine;
+    gcoll_request *r = e->spare;
+    if (r) {
+        e->spare = r->next;
+    } else {
+        r = (gcoll_request *)gcoll_allocate_zeroed_(&e->config.allocator, sizeof *r);
+        if (!r)
+            return gcoll_no_memory_(team, sizeof *r);
+        r->sibling = e->all;
+        e->all = r;
+    }
+    r->team = team;
+    r->holders = 1;
+    *out = r;
+    return GCOLL_OK;
+}
+
+static inline void gcoll_request_drop_(gcoll_request *r)
+{
+    if (--r->holders || r->stranded)
+        return;
+    r->next = r->team->engine->spare;
+    r->team->engine->spare = r;
+}
+
+/* Makes a failure stick. The team's error is its sentence. */
+static inline void gcoll_team_fail_(gcoll_team *team, gcoll_status status, int peer)
+{
+    if (team->status < 0)
+        return;
+    team->status = status;
+    team->peer = peer;
+    team->failure = team->error;
+}
+
+static inline gcoll_status gcoll_request_abandon_(gcoll_request *r)
+{
+    bool clear = true;
+    for (int i = 0; i < r->lane_count; i++)
+        clear &= gcoll_lane_abandon_(r, &r->lanes[i]);
+    if (!clear)
+        return GCOLL_IN_PROGRESS;
+    for (int i = 0; i < r->lane_count; i++)
+        r->stranded |= gcoll_lane_awaited_(&r->lanes[i]) != NULL;
+    r->peer = r->team->peer;
+    r->team->error = r->team->failure;
+    return r->team->status;
+}
+
+static inline gcoll_status gcoll_request_work_(gcoll_request *r, bool *moved)
+{
+    gcoll_status all = GCOLL_OK;
+    for (int i = 0; i < r->lane_count; i++) {
+        const gcoll_status status = gcoll_lane_advance_(r, &r->lanes[i], moved);
+        if (status < 0)
+            return status;
+        all = status != GCOLL_OK ? status : all;
+    }
+    if (all != GCOLL_OK || r->fronted)
+        return all;
+    r->fronted = true;
+    GCOLL_TRY_(gcoll_move_to_front_(r, r->lanes));
+    return r->lanes->queued ? GCOLL_IN_PROGRESS : GCOLL_OK;
+}
+
+/* GCOLL_IN_PROGRESS, or how the request ended. */
+static inline gcoll_status gcoll_request_advance_(gcoll_request *r, bool *moved)
+{
+    if (r->team->status >= 0) {
+        const gcoll_status status = r->behind ? GCOLL_IN_PROGRESS : gcoll_request_work_(r, moved);
+        if (status >= 0)
+            return status;
+        gcoll_team_fail_(r->team, status, r->peer);
+    }
+    return gcoll_request_abandon_(r);
+}
+
+/* The first running request from `other` on that uses the same wire tag as `r`. */
+static inline gcoll_request *gcoll_twin_(const gcoll_request *r, gcoll_request *other)
+{
+    while (other && (other->tag != r->tag || !other->schedule->messages))
+        other = other->next;
+    return r->schedule->messages ? other : NULL;
+}
+
+/* Ends a request that is in no list. One with a callback counts as running until that is called. */
+static inline void gcoll_request_end_(gcoll_request *r, gcoll_status outcome)
+{
+    r->outcome = outcome;
+    if (r->args.callback) {
+        gcoll_enlist_(&r->team->engine->finished, r);
+        return;
+    }
+    r->status = outcome;
+    gcoll_request_drop_(r);
+}
+
+/* Starts a prepared request. Calls that share a wire tag, because the caller reused a tag or the
+ * sequence wrapped, run one after the other, so in-order delivery keeps them apart. */
+static inline gcoll_status gcoll_request_launch_(gcoll_request *r)
+{
+    gcoll_team *team = r->team;
+    for (int i = 0; i < r->lane_count; i++)
+        GCOLL_TRY_(gcoll_lane_begin_(r, &r->lanes[i]));
+    const bool tagged = r->args.tag || team->status == GCOLL_IN_PROGRESS;
+    r->tag = gcoll_wire_tag_(team, tagged, tagged ? r->args.tag : team->calls);
+    team->calls += !tagged && r->args.collective != GCOLL_REDUCE_LOCAL;
+    r->behind = gcoll_twin_(r, team->engine->running.first) != NULL;
+    r->fronted =
+        r->args.collective != GCOLL_REDUCE_SCATTER || !r->schedule->plan.in_place || !r->lane_count;
+    r->status = GCOLL_IN_PROGRESS;
+    r->peer = -1;
+    r->deadline = 0;
+    r->holders++;
+    bool moved = false;
+    const gcoll_status status = gcoll_request_advance_(r, &moved);
+    if (status == GCOLL_IN_PROGRESS)
+        gcoll_enlist_(&team->engine->running, r);
+    else
+        gcoll_request_end_(r, status);
+    return GCOLL_OK;
+}
+
+/* Advances every running request with what the transport has already done. True if any moved. */
+static inline bool gcoll_engine_advance_(gcoll_engine_ *e)
+{
+    bool moved = false;
+    for (gcoll_request **link = &e->running.first; *link;) {
+        const gcoll_status status = gcoll_request_advance_(*link, &moved);
+        if (status == GCOLL_IN_PROGRESS) {
+            link = &(*link)->next;
+            continue;
+        }
+        gcoll_request *r = gcoll_delist_(&e->running, link);
+        gcoll_request *twin = gcoll_twin_(r, *link);
+        if (twin)
+            twin->behind = false;
+        gcoll_request_end_(r, status);
+        moved = true;
+    }
+    return moved;
+}
+
+/* Runs the callbacks that are due now. Those that they make due wait for the next turn. */
+static inline void gcoll_engine_call_back_(gcoll_engine_ *e)
+{
+    size_t due = 0;
+    for (const gcoll_request *r = e->finished.first; r; r = r->next)
+        due++;
+    for (; due && e->finished.first; due--) {
+        gcoll_request *r = gcoll_delist_(&e->finished, &e->finished.first);
+        r->status = r->outcome;
+        r->args.callback(r, r->status, r->args.context);
+        gcoll_request_drop_(r);
+    }
+}
+
+static inline void gcoll_engine_poll_(gcoll_engine_ *e)
+{
+    const gcoll_status status = e->transport.progress(e->transport.context);
+    for (gcoll_team *team = e->teams; status < 0 && team; team = team->next) {
+        gcoll_write_error_(&team->error, "the transport failed: %.300s",
+                           gcoll_transport_error_(e, status));
+        gcoll_team_fail_(team, status, -1);
+    }
+}
+
+/* One turn for the transport, the requests and their callbacks. True if anything moved. */
+static inline bool gcoll_engine_progress_(gcoll_engine_ *e)
+{
+    gcoll_engine_poll_(e);
+    const bool moved = gcoll_engine_advance_(e) || e->finished.first;
+    gcoll_engine_call_back_(e);
+    return moved;
+}
+
+#endif

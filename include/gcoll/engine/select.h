@@ -1,0 +1,151 @@
+/* Choosing a call's algorithm, and caching its plan. The choice follows only from what all ranks
+ * have alike. */
+#ifndef GCOLL_ENGINE_SELECT_H
+#define GCOLL_ENGINE_SELECT_H
+
+#include "check.h"
+#include "memory.h"
+
+static inline void gcoll_reduce_local_plan_(gcoll_plan *p)
+{
+    const gcoll_block operands[2] = {gcoll_in(0), gcoll_out(0)};
+    gcoll_combine(p, operands, 2, gcoll_out(0));
+}
+
+static const gcoll_algorithm gcoll_reduce_local_ = {
+    0, "local", GCOLL_REDUCE_LOCAL, gcoll_reduce_local_plan_, GCOLL_KEEPS_ORDER | GCOLL_RING_ONLY,
+    0};
+
+/* Why an algorithm cannot serve a call, or null if it can. */
+static inline const char *gcoll_objection_(const gcoll_request *r, const gcoll_algorithm *algorithm)
+{
+    const gcoll_transport *t = &r->team->engine->transport;
+    const gcoll_args *a = &r->args;
+    const unsigned traits = algorithm->traits;
+    if (algorithm->collective != a->collective || !algorithm->write)
+        return "is not an algorithm for this collective";
+    if (a->reducer && !r->reducer.commutative && gcoll_collective_reduces(a->collective) &&
+        !(traits & GCOLL_KEEPS_ORDER))
+        return "needs a commutative operator";
+    if ((traits & GCOLL_NEEDS_MULTICAST) && !t->multicast)
+        return "needs a transport that can multicast";
+    if ((traits & GCOLL_NEEDS_EQUAL_BLOCKS) && a->counts)
+        return "needs blocks of equal lengths";
+    if (t->ring_only && !(traits & GCOLL_RING_ONLY))
+        return "needs a transport that reaches every rank";
+    return NULL;
+}
+
+static inline const gcoll_rule *gcoll_first_rule_(const gcoll_request *r, const gcoll_rule *rule,
+                                                  size_t bytes)
+{
+    for (; rule && rule->algorithm; rule++)
+        if (rule->algorithm->collective == r->args.collective &&
+            (!rule->max_bytes || bytes <= rule->max_bytes) &&
+            (!rule->max_ranks || r->team->size <= rule->max_ranks) &&
+            !gcoll_objection_(r, rule->algorithm))
+            return rule;
+    return NULL;
+}
+
+static inline gcoll_status gcoll_choose_(gcoll_request *r, size_t bytes,
+                                         const gcoll_algorithm **algorithm, int *radix)
+{
+    const gcoll_engine_ *e = r->team->engine;
+    const gcoll_args *a = &r->args;
+    *algorithm = a->collective == GCOLL_REDUCE_LOCAL ? &gcoll_reduce_local_ : a->algorithm;
+    *radix = a->radix;
+    if (*algorithm) {
+        const char *objection = gcoll_objection_(r, *algorithm);
+        return objection ? GCOLL_REFUSE_(r, "%s %s", (*algorithm)->name, objection) : GCOLL_OK;
+    }
+    const gcoll_rule *rule = gcoll_first_rule_(r, e->config.rules, bytes);
+    if (!rule && !(rule = gcoll_first_rule_(r, e->builtin_rules, bytes)))
+        return GCOLL_FAIL_(&r->team->error, GCOLL_ERR_UNSUPPORTED,
+                           "%s: no rule gives an algorithm that suits this call and transport; "
+                           "name one in the arguments or in the config's rules",
+                           gcoll_collective_name(a->collective));
+    *algorithm = rule->algorithm;
+    *radix = a->radix ? a->radix : rule->radix;
+    return GCOLL_OK;
+}
+
+/* Counts the pieces that may need staging, and the messages that there may be. */
+static inline void gcoll_count_pieces_(const gcoll_plan *p, const gcoll_array_ *pieces, int from,
+                                       int to, size_t *rooms, size_t *messages)
+{
+    for (int i = from; i < to; i++) {
+        const gcoll_piece_ *piece = (const gcoll_piece_ *)pieces->items + i;
+        *rooms += piece->operand || !piece->first || piece->next >= 0;
+        *messages += piece->peer == GCOLL_EVERYONE_ ? (size_t)p->size - 1 : 1;
+    }
+}
+
+static inline void gcoll_measure_(gcoll_schedule_ *s)
+{
+    const gcoll_plan *p = &s->plan;
+    for (int round = 0; round < p->rounds_.count; round++) {
+        const gcoll_cursor_ from = gcoll_round_start_(p, round);
+        const gcoll_cursor_ to = gcoll_round_start_(p, round + 1);
+        size_t rooms = 0, messages = 0;
+        gcoll_count_pieces_(p, &p->sends_, from.sends, to.sends, &rooms, &messages);
+        gcoll_count_pieces_(p, &p->receives_, from.receives, to.receives, &rooms, &messages);
+        s->rooms = gcoll_max_(s->rooms, rooms);
+        s->messages = gcoll_max_(s->messages, messages);
+        s->receives = gcoll_max_(s->receives, (size_t)(to.receives - from.receives));
+    }
+    for (int i = 0; i < p->steps_.count; i++)
+        s->operands = gcoll_max_(s->operands, (size_t)((gcoll_step_ *)p->steps_.items)[i].operands);
+}
+
+static inline void gcoll_schedule_free_(const gcoll_allocator *allocator, gcoll_schedule_ *s)
+{
+    gcoll_plan_free_(&s->plan);
+    gcoll_release_(allocator, s);
+}
+
+/* Makes a schedule, and puts it at the head of a bucket. */
+static inline gcoll_status gcoll_schedule_make_(gcoll_request *r, const gcoll_algorithm *algorithm,
+                                                const gcoll_case_ *c, gcoll_schedule_ **bucket)
+{
+    const gcoll_allocator *allocator = &r->team->engine->config.allocator;
+    gcoll_schedule_ *s = (gcoll_schedule_ *)gcoll_allocate_zeroed_(allocator, sizeof *s);
+    if (!s)
+        return gcoll_no_memory_(r->team, sizeof *s);
+    const gcoll_status status = gcoll_plan_make_(algorithm, c, allocator, &s->plan);
+    if (status != GCOLL_OK) {
+        gcoll_write_error_(&r->team->error, "%s: %s %s", gcoll_collective_name(r->args.collective),
+                           algorithm->name, s->plan.fault_);
+        gcoll_schedule_free_(allocator, s);
+        return status;
+    }
+    gcoll_measure_(s);
+    s->algorithm = algorithm;
+    s->radix = c->radix;
+    s->next = *bucket;
+    r->schedule = *bucket = s;
+    return GCOLL_OK;
+}
+
+/* Sets the request's schedule. */
+static inline gcoll_status gcoll_select_(gcoll_request *r, const gcoll_extent_ *x)
+{
+    gcoll_team *team = r->team;
+    const gcoll_args *a = &r->args;
+    const gcoll_algorithm *algorithm;
+    gcoll_case_ c = {team->rank, team->size, 0, 0, x->in_place, team->nodes};
+    GCOLL_TRY_(gcoll_choose_(r, x->unit, &algorithm, &c.radix));
+    c.root = gcoll_collective_has_root(a->collective) ? a->root : 0;
+    gcoll_schedule_ **bucket =
+        &team->schedules[((unsigned)c.root + 8 * (unsigned)a->collective) % GCOLL_BUCKETS_];
+    for (const gcoll_schedule_ *s = *bucket; s; s = s->next) {
+        if (s->algorithm == algorithm && s->radix == c.radix && s->plan.root == c.root &&
+            s->plan.in_place == c.in_place) {
+            r->schedule = s;
+            return GCOLL_OK;
+        }
+    }
+    return gcoll_schedule_make_(r, algorithm, &c, bucket);
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* gcoll for an embedder: the core, the built-in algorithms and device memory, over any transport.
+ */
+#ifndef GCOLL_GCOLL_H
+#define GCOLL_GCOLL_H
+
+#include "core.h"
+#include "defaults.h"
+
+#ifdef __linux__
+#include "cuda/device.h"
+#endif
+
+/** Starts to make a team, which gcoll_team_create_test finishes. The transport is the team's from
+ *  here on, and is closed even if this fails; the log then says why. */
+GCOLL_API gcoll_status gcoll_team_create_start(const gcoll_transport *transport, int rank, int size,
+                                               const gcoll_config *config, gcoll_team **team)
+{
+#ifdef __linux__
+    const gcoll_device_maker_ make_device = gcoll_cuda_make_device_;
+#else
+    const gcoll_device_maker_ make_device = NULL;
+#endif
+    return gcoll_create_start_(transport, rank, size, config, gcoll_default_rules(), make_device,
+                               team);
+}
+
+/** Makes a team over a transport, in which this is `rank` of `size`. All ranks call it. If it
+ *  fails, the transport is closed and the log says why. */
+GCOLL_API gcoll_status gcoll_team_create(const gcoll_transport *transport, int rank, int size,
+                                         const gcoll_config *config, gcoll_team **team)
+{
+    gcoll_team *made = NULL;
+    GCOLL_TRY_(gcoll_team_create_start(transport, rank, size, config, team ? &made : NULL));
+    return gcoll_create_wait_(made, team);
+}
+
+#endif

@@ -1,0 +1,115 @@
+/* Unix sockets with abstract names, which vanish with their process and leave no file. */
+#ifndef GCOLL_OS_SOCKET_H
+#define GCOLL_OS_SOCKET_H
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "../util.h"
+#include "linux.h"
+
+/* SO_PEERCRED, which -std=c11 hides. */
+#ifdef __powerpc__
+enum { GCOLL_SO_PEERCRED_ = 21 };
+#else
+enum { GCOLL_SO_PEERCRED_ = 17 };
+#endif
+
+typedef struct gcoll_socket_name_ {
+    struct sockaddr_un address;
+    socklen_t bytes;
+} gcoll_socket_name_;
+
+/* "gcoll-", the number in hexadecimal, then the text. */
+static inline gcoll_socket_name_ gcoll_name_socket_(uint64_t number, const char *text)
+{
+    gcoll_socket_name_ name;
+    char *path = name.address.sun_path + 1;
+    memset(&name, 0, sizeof name);
+    name.address.sun_family = AF_UNIX;
+    snprintf(path, sizeof name.address.sun_path - 1, "gcoll-%llx%.80s", (unsigned long long)number,
+             text);
+    name.bytes = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(path));
+    return name;
+}
+
+static inline int gcoll_socket_(int type)
+{
+    return socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+static inline void gcoll_close_(int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+/* Whether the other end of a connection belongs to this process's user. */
+static inline bool gcoll_same_user_(int connection)
+{
+    struct {
+        pid_t pid;
+        uid_t uid;
+        gid_t gid;
+    } peer;
+    socklen_t bytes = sizeof peer;
+    return !getsockopt(connection, SOL_SOCKET, GCOLL_SO_PEERCRED_, &peer, &bytes) &&
+           peer.uid == geteuid();
+}
+
+/* A datagram of one word, with room for one descriptor. */
+typedef struct gcoll_envelope_ {
+    uint64_t word;
+    struct iovec part;
+    struct msghdr header;
+    size_t control[CMSG_SPACE(sizeof(int)) / sizeof(size_t)];
+} gcoll_envelope_;
+
+static inline void gcoll_envelope_init_(gcoll_envelope_ *e, uint64_t word)
+{
+    memset(e, 0, sizeof *e);
+    e->word = word;
+    e->part.iov_base = &e->word;
+    e->part.iov_len = sizeof e->word;
+    e->header.msg_iov = &e->part;
+    e->header.msg_iovlen = 1;
+    e->header.msg_control = e->control;
+    e->header.msg_controllen = sizeof e->control;
+}
+
+/* Sends a word, and a descriptor unless it is -1. Gives 0 or an errno. */
+static inline int gcoll_send_word_(int from, gcoll_socket_name_ to, uint64_t word, int descriptor)
+{
+    gcoll_envelope_ e;
+    gcoll_envelope_init_(&e, word);
+    e.header.msg_name = &to.address;
+    e.header.msg_namelen = to.bytes;
+    struct cmsghdr rights;
+    memset(&rights, 0, sizeof rights);
+    rights.cmsg_len = CMSG_LEN(sizeof descriptor);
+    rights.cmsg_level = SOL_SOCKET;
+    rights.cmsg_type = SCM_RIGHTS;
+    memcpy(e.control, &rights, sizeof rights);
+    memcpy((char *)e.control + CMSG_LEN(0), &descriptor, sizeof descriptor);
+    if (descriptor < 0)
+        e.header.msg_controllen = 0;
+    return sendmsg(from, &e.header, MSG_NOSIGNAL) < 0 ? errno : 0;
+}
+
+/* Takes a datagram, if there is one. `descriptor` is -1 if none came with it. */
+static inline bool gcoll_receive_word_(int at, uint64_t *word, int *descriptor)
+{
+    gcoll_envelope_ e;
+    gcoll_envelope_init_(&e, 0);
+    e.header.msg_controllen = CMSG_LEN(sizeof *descriptor);
+    if (recvmsg(at, &e.header, MSG_CMSG_CLOEXEC) < 0)
+        return false;
+    *word = e.word;
+    *descriptor = -1;
+    if (e.header.msg_controllen >= CMSG_LEN(sizeof *descriptor))
+        memcpy(descriptor, (char *)e.control + CMSG_LEN(0), sizeof *descriptor);
+    return true;
+}
+
+#endif

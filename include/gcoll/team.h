@@ -1,0 +1,212 @@
+/* Teams: what they know, making one from another, and destroying them. */
+#ifndef GCOLL_TEAM_H
+#define GCOLL_TEAM_H
+
+#include "request.h"
+
+/** This rank, from 0. */
+GCOLL_API int gcoll_team_rank(const gcoll_team *team)
+{
+    return team->rank;
+}
+
+/** How many ranks there are. */
+GCOLL_API int gcoll_team_size(const gcoll_team *team)
+{
+    return team->size;
+}
+
+/** The largest tag that a call may have. It depends on the transport's tag bits. */
+GCOLL_API uint64_t gcoll_team_max_tag(const gcoll_team *team)
+{
+    return gcoll_max_tag_(team->engine);
+}
+
+/** A sentence on the last failure, or "" if there has been none. Later calls overwrite it. */
+GCOLL_API const char *gcoll_team_error(const gcoll_team *team)
+{
+    return team ? team->error.text : "the team is null; if making it failed, the log says why";
+}
+
+/** After a failure under `zero_copy`: GCOLL_OK once the transport has let go of the caller's
+ *  buffers, and GCOLL_IN_PROGRESS until then. It makes progress. */
+GCOLL_API gcoll_status gcoll_team_released(gcoll_team *team)
+{
+    gcoll_team_progress(team);
+    for (const gcoll_request *r = team->engine->all; r; r = r->sibling)
+        for (int i = 0; r->team == team && r->stranded && i < r->lane_count; i++)
+            if (gcoll_lane_awaited_(&r->lanes[i]))
+                return GCOLL_IN_PROGRESS;
+    return GCOLL_OK;
+}
+
+/* A team of an engine's, with its tables to be filled in; null if memory ran out. */
+static inline gcoll_team *gcoll_team_make_(gcoll_engine_ *e, uint64_t id, int rank, int size)
+{
+    gcoll_team *team = (gcoll_team *)gcoll_allocate_zeroed_(
+        &e->config.allocator, sizeof *team + 3 * (size_t)size * sizeof(int));
+    if (!team)
+        return NULL;
+    team->engine = e;
+    team->next = e->teams;
+    team->id = id;
+    team->rank = rank;
+    team->size = size;
+    team->ranks = (int *)(team + 1);
+    team->others = team->ranks + size;
+    team->nodes = team->others + size;
+    return e->teams = team;
+}
+
+static inline void gcoll_team_seat_(gcoll_team *team, int rank, int transport_rank, int node)
+{
+    team->ranks[rank] = transport_rank;
+    team->others[gcoll_wrap_(rank - team->rank - 1, team->size)] = transport_rank;
+    team->nodes[rank] = node;
+}
+
+static inline gcoll_status gcoll_check_subset_(gcoll_team *parent, uint64_t id, const int *ranks,
+                                               int size, int *rank)
+{
+    const gcoll_engine_ *e = parent->engine;
+    const uint64_t ids = (uint64_t)1 << (e->transport.tag_bits - GCOLL_CALL_SHIFT_ - e->call_bits);
+    const gcoll_team *other = e->teams;
+    while (other && other->id != id)
+        other = other->next;
+    if (other || !id || id >= ids)
+        return GCOLL_FAIL_(&parent->error, GCOLL_ERR_ARGUMENT,
+                           "team id %llu is in use, or is not from 1 to %llu",
+                           (unsigned long long)id, (unsigned long long)ids - 1);
+    if (e->transport.ring_only)
+        return GCOLL_FAIL_(&parent->error, GCOLL_ERR_UNSUPPORTED,
+                           "a subset needs a transport that reaches every rank");
+    *rank = -1;
+    for (int i = 0; i < size; i++) {
+        bool good = ranks[i] >= 0 && ranks[i] < parent->size;
+        for (int j = 0; j < i && good; j++)
+            good = ranks[j] != ranks[i];
+        if (!good)
+            return GCOLL_FAIL_(&parent->error, GCOLL_ERR_ARGUMENT,
+                               "a subset lists rank %d twice, or the parent has no such rank",
+                               ranks[i]);
+        *rank = ranks[i] == parent->rank ? i : *rank;
+    }
+    return *rank >= 0 ? GCOLL_OK
+                      : GCOLL_FAIL_(&parent->error, GCOLL_ERR_ARGUMENT,
+                                    "a subset must list the rank that makes it");
+}
+
+/** Makes a team of some of a parent's ranks, in the order listed. It shares the parent's transport
+ *  and settings, and may outlive it. Only the members call this, and they do not communicate. Their
+ *  `id`, from 1 up, must be one that no other team of theirs on this transport has had in use. */
+GCOLL_API gcoll_status gcoll_team_subset(gcoll_team *parent, uint64_t id, const int *ranks,
+                                         int size, gcoll_team **team)
+{
+    int rank;
+    GCOLL_TRY_(gcoll_team_accepts_(parent, ranks, "ranks"));
+    GCOLL_TRY_(gcoll_team_accepts_(parent, team, "team"));
+    GCOLL_TRY_(gcoll_check_subset_(parent, id, ranks, size, &rank));
+    gcoll_team *subset = gcoll_team_make_(parent->engine, id, rank, size);
+    if (!subset)
+        return gcoll_no_memory_(parent, sizeof *subset);
+    for (int i = 0; i < size; i++)
+        gcoll_team_seat_(subset, i, parent->ranks[ranks[i]], parent->nodes[ranks[i]]);
+    *team = subset;
+    return GCOLL_OK;
+}
+
+/* Calls back the team's requests, and makes them spare. False while some are under way. */
+static inline bool gcoll_team_disband_(gcoll_team *team)
+{
+    gcoll_engine_ *e = team->engine;
+    gcoll_write_error_(&team->error, "the team is being destroyed");
+    gcoll_team_fail_(team, GCOLL_ERR_CANCELLED, -1);
+    if (e->running.first) {
+        gcoll_engine_poll_(e);
+        gcoll_engine_advance_(e);
+    }
+    for (const gcoll_request *r = e->running.first; r; r = r->next)
+        if (r->team == team)
+            return false;
+    for (gcoll_request **link = &e->finished.first; *link;) {
+        if ((*link)->team == team)
+            gcoll_delist_(&e->finished, link);
+        else
+            link = &(*link)->next;
+    }
+    for (gcoll_request *r = e->all; r; r = r->sibling) {
+        if (r->team != team)
+            continue;
+        if (r->holders) {
+            r->holders = 1;
+            gcoll_request_drop_(r);
+        }
+        r->team = NULL;
+    }
+    return true;
+}
+
+/* Frees an engine whose transport has closed. */
+static inline void gcoll_engine_free_(gcoll_engine_ *e)
+{
+    const gcoll_allocator allocator = e->config.allocator;
+    e->transport.release = NULL;
+    while (e->holdings)
+        gcoll_let_go_(e, e->holdings->pointer);
+    for (gcoll_request *r = e->all, *sibling; r; r = sibling) {
+        sibling = r->sibling;
+        gcoll_release_(&allocator, r);
+    }
+    if (e->device)
+        e->device->close(e->device);
+    gcoll_release_(&allocator, e);
+}
+
+/** Destroys a team without blocking: call it until it stops answering GCOLL_IN_PROGRESS. It needs
+ *  no peer. Calls in flight are cancelled, without their callbacks, and all the team's requests are
+ *  freed. The last team on a transport closes it. */
+GCOLL_API gcoll_status gcoll_team_destroy_test(gcoll_team *team)
+{
+    if (!team)
+        return GCOLL_OK;
+    gcoll_engine_ *e = team->engine;
+    if (!gcoll_team_disband_(team))
+        return GCOLL_IN_PROGRESS;
+    const bool last = e->teams == team && !team->next;
+    const gcoll_status status = last ? e->transport.close(e->transport.context) : GCOLL_OK;
+    if (status == GCOLL_IN_PROGRESS)
+        return status;
+    gcoll_team **link = &e->teams;
+    while (*link != team)
+        link = &(*link)->next;
+    *link = team->next;
+    for (int i = 0; i < GCOLL_BUCKETS_; i++) {
+        for (gcoll_schedule_ *s = team->schedules[i], *next; s; s = next) {
+            next = s->next;
+            gcoll_schedule_free_(&e->config.allocator, s);
+        }
+    }
+    gcoll_release_(&e->config.allocator, team);
+    if (last)
+        gcoll_engine_free_(e);
+    return status;
+}
+
+/** The blocking form of gcoll_team_destroy_test. Null is fine. If the transport has not let go by
+ *  the team's timeout, it gives GCOLL_ERR_TIMEOUT and may be called again. */
+GCOLL_API gcoll_status gcoll_team_destroy(gcoll_team *team)
+{
+    uint64_t deadline = 0;
+    gcoll_status status;
+    while ((status = gcoll_team_destroy_test(team)) == GCOLL_IN_PROGRESS) {
+        const uint64_t now = gcoll_engine_now_(team->engine);
+        deadline = deadline ? deadline : gcoll_deadline_(now, team->engine->config.timeout);
+        if (now >= deadline)
+            return GCOLL_FAIL_(&team->error, GCOLL_ERR_TIMEOUT,
+                               "timed out waiting for the transport or the device to let go");
+        gcoll_doze_(&team->engine->config);
+    }
+    return status;
+}
+
+#endif

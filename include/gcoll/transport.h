@@ -1,0 +1,79 @@
+/* The vtable that moves a team's bytes. docs/transports.md has the whole contract. */
+#ifndef GCOLL_TRANSPORT_H
+#define GCOLL_TRANSPORT_H
+
+#include "types.h"
+
+/** One send or receive. It stays at its address until it has finished. */
+typedef struct gcoll_transfer {
+    size_t struct_size;  /**< sizeof this struct. */
+    int peer;            /**< The transport's rank at the other end; never its own. */
+    gcoll_memory memory; /**< Of `data`: host, unless the transport has `device_memory`. */
+    uint64_t tag;        /**< Messages for one peer and tag arrive in order. */
+    void *data;          /**< What to send, or where to receive. */
+    size_t bytes;        /**< Its size, which may be 0. */
+
+    gcoll_status status; /**< Starts as GCOLL_IN_PROGRESS; the transport sets it to finish late. */
+    size_t length;       /**< A receive sets it to the length that was sent, even if too long. */
+    const void *loan;    /**< Starts as null; see `lend`. */
+
+    struct gcoll_transfer *next; /**< The transport's to use, */
+    uint64_t own[3];             /**< as are these. */
+} gcoll_transfer;
+
+/** Posts a transfer, without blocking. It answers GCOLL_OK (finished), GCOLL_IN_PROGRESS (it will
+ *  set the transfer's status), GCOLL_AGAIN (full; nothing was posted) or an error. */
+typedef gcoll_status (*gcoll_post)(void *context, gcoll_transfer *transfer);
+
+/** A transport. Four functions are required; the rest may be zero. A team copies this struct. */
+typedef struct gcoll_transport {
+    size_t struct_size; /**< sizeof this struct, or 0 for this header's. */
+    void *context;      /**< Passed to every function. */
+    gcoll_post send;    /**< It may stay unfinished until its receive is posted. */
+    gcoll_post recv;    /**< It never writes more than `bytes`. */
+    /** Advances the transfers. An error fails every team on the transport. */
+    gcoll_status (*progress)(void *context);
+    /** Called until it stops answering GCOLL_IN_PROGRESS; after that no buffer is touched. */
+    gcoll_status (*close)(void *context);
+
+    int tag_bits;       /**< How many low bits of a tag it carries: 16 to 64, and 0 for 64. */
+    bool ring_only;     /**< It can send only to rank + 1. */
+    bool device_memory; /**< It takes device pointers. */
+
+    /** Polled while the team is made, until it stops answering GCOLL_IN_PROGRESS. */
+    gcoll_status (*connect)(void *context);
+    /** A sentence on its last failure, or on what `connect` waits for. */
+    const char *(*error)(void *context);
+    /** Makes a posted transfer finish soon, with any status and no help from a peer. */
+    void (*cancel)(void *context, gcoll_transfer *transfer);
+    /** A receive that, in place of copying, may point `loan` at the bytes where they lie, in the
+     *  same kind of memory as `data`. */
+    gcoll_post lend;
+    /** Ends a loan. It is never full, and fails if the sender took the bytes back meanwhile. */
+    gcoll_post end_loan;
+    /** One send to `count` peers, which receive it as any other. If it answers GCOLL_AGAIN, the
+     *  message is sent to each in turn. */
+    gcoll_status (*multicast)(void *context, gcoll_transfer *transfer, const int *peers, int count);
+    /** Gives a descriptor that turns readable when `progress` has work, or answers GCOLL_AGAIN if
+     *  it has some now. */
+    gcoll_status (*arm)(void *context, int *descriptor);
+    /** Whether ranks outnumber cores, so that a wait should yield at once. */
+    bool (*crowded)(void *context);
+    /** Host memory that peers reach without a copy. `close` frees what is left of it. */
+    gcoll_status (*allocate)(void *context, size_t bytes, void **pointer);
+    /** Frees what `allocate` gave. */
+    void (*release)(void *context, void *pointer);
+} gcoll_transport;
+
+/** All that the shipped transports need to find their peers. */
+typedef struct gcoll_bootstrap {
+    size_t struct_size; /**< sizeof this struct, or 0 for this header's. */
+    int rank;           /**< This rank, */
+    int size;           /**< of so many. */
+    /** Gathers `bytes` from every rank into `all`, in rank order. It may block; or it may answer
+     *  GCOLL_IN_PROGRESS, and is then called again with the same arguments. */
+    gcoll_status (*allgather)(void *context, const void *mine, void *all, size_t bytes);
+    void *context; /**< Passed to `allgather`. */
+} gcoll_bootstrap;
+
+#endif

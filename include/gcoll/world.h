@@ -1,0 +1,46 @@
+/* gcoll for a program: gcoll.h, the shipped transports, and a team of all the job's ranks. */
+#ifndef GCOLL_WORLD_H
+#define GCOLL_WORLD_H
+
+#include "gcoll.h"
+#include "launch/hub.h"
+#include "transport/shm.h"
+
+/** Starts to make a team of the ranks that a bootstrap reaches, over the shipped transports.
+ *  gcoll_team_create_test finishes it. */
+GCOLL_API gcoll_status gcoll_world_join_start(const gcoll_bootstrap *bootstrap,
+                                              const gcoll_config *config, gcoll_team **team)
+{
+    gcoll_transport transport;
+    GCOLL_TRY_(gcoll_shm_open(bootstrap, config, &transport));
+    return gcoll_team_create_start(&transport, bootstrap->rank, bootstrap->size, config, team);
+}
+
+/** Makes a team of the ranks that a bootstrap reaches. If it fails, the log says why. */
+GCOLL_API gcoll_status gcoll_world_join(const gcoll_bootstrap *bootstrap,
+                                        const gcoll_config *config, gcoll_team **team)
+{
+    gcoll_team *made = NULL;
+    GCOLL_TRY_(gcoll_world_join_start(bootstrap, config, team ? &made : NULL));
+    return gcoll_create_wait_(made, team);
+}
+
+/** Makes a team of the ranks that gcoll-run started, or of this process alone. All ranks call it,
+ *  any number of times, one call at a time. If it fails, the log says why. */
+GCOLL_API gcoll_status gcoll_world_create(const gcoll_config *config, gcoll_team **team)
+{
+    const gcoll_config c = gcoll_config_complete_(config);
+    gcoll_hub_ hub;
+    memset(&hub, 0, sizeof hub);
+    hub.config = &c;
+    gcoll_status status = gcoll_read_launch_(&hub.launch, &hub.error);
+    if (status == GCOLL_OK) {
+        const gcoll_bootstrap bootstrap = {sizeof bootstrap, hub.launch.rank, hub.launch.size,
+                                           gcoll_hub_allgather_, &hub};
+        status = gcoll_world_join(&bootstrap, config, team);
+    }
+    gcoll_hub_close_(&hub);
+    return *hub.error.text ? gcoll_report_(&c, status, hub.error.text) : status;
+}
+
+#endif

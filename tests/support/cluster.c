@@ -1,0 +1,148 @@
+#include "cluster.h"
+
+#include <gcoll/transport/shm.h>
+
+gcoll_sim_config cluster_awkward(uint64_t seed)
+{
+    return (gcoll_sim_config){.seed = seed,
+                              .delay_percent = 40,
+                              .full_percent = 25,
+                              .credits = 4,
+                              .cancel = true,
+                              .lend = true,
+                              .multicast = true};
+}
+
+void cluster_add(cluster *c, const gcoll_transport *transport, int size, const gcoll_config *config)
+{
+    cr_assert_lt(c->size, CLUSTER_RANKS);
+    cr_assert_eq(gcoll_team_create_start(transport, c->size, size, config, &c->teams[c->size]),
+                 GCOLL_OK);
+    c->size++;
+}
+
+/* Folds a status into the worst so far, in which one that is in progress counts above all. */
+static gcoll_status worse(gcoll_status a, gcoll_status b)
+{
+    if (a == GCOLL_IN_PROGRESS || b == GCOLL_IN_PROGRESS)
+        return GCOLL_IN_PROGRESS;
+    return a != GCOLL_OK ? a : b;
+}
+
+gcoll_status cluster_settle(cluster *c)
+{
+    gcoll_status all;
+    do {
+        all = GCOLL_OK;
+        for (int r = 0; r < c->size; r++)
+            all = worse(all, gcoll_team_create_test(c->teams[r]));
+    } while (all == GCOLL_IN_PROGRESS);
+    return all;
+}
+
+cluster cluster_sim(int size, const gcoll_sim_config *network, const gcoll_config *config)
+{
+    cluster c = {0};
+    gcoll_config timed = config ? *config : (gcoll_config){0};
+    cr_assert_eq(gcoll_sim_create(size, network, &c.sim), GCOLL_OK);
+    if (!timed.clock) {
+        timed.clock = gcoll_sim_clock;
+        timed.context = c.sim;
+        timed.timeout = timed.timeout != 0 ? timed.timeout : 20;
+    }
+    for (int r = 0; r < size; r++) {
+        const gcoll_transport transport = gcoll_sim_transport(c.sim, r);
+        cluster_add(&c, &transport, size, &timed);
+    }
+    cr_assert_eq(cluster_settle(&c), GCOLL_OK, "%s", gcoll_team_error(c.teams[0]));
+    return c;
+}
+
+/* An allgather that never blocks. Turns alternate between two boards, so that a rank may write its
+ * next turn while a slower one has yet to read the last. */
+typedef struct seat {
+    int turn;
+    bool written;
+} seat;
+
+static struct {
+    int size, arrivals;
+    seat seats[CLUSTER_RANKS];
+    char boards[2][CLUSTER_RANKS * 256];
+} table;
+
+static gcoll_status allgather(void *context, const void *mine, void *all, size_t bytes)
+{
+    seat *s = context;
+    char *board = table.boards[s->turn % 2];
+    if (!s->written) {
+        memcpy(board + (size_t)(s - table.seats) * bytes, mine, bytes);
+        table.arrivals++;
+    }
+    s->written = table.arrivals < (s->turn + 1) * table.size;
+    if (s->written)
+        return GCOLL_IN_PROGRESS;
+    memcpy(all, board, (size_t)table.size * bytes);
+    s->turn++;
+    return GCOLL_OK;
+}
+
+void cluster_open_shm(int size, const gcoll_config *config, gcoll_transport *transports)
+{
+    memset(&table, 0, sizeof table);
+    table.size = size;
+    for (int r = 0; r < size; r++) {
+        const gcoll_bootstrap bootstrap = {
+            .rank = r, .size = size, .allgather = allgather, .context = &table.seats[r]};
+        cr_assert_eq(gcoll_shm_open(&bootstrap, config, &transports[r]), GCOLL_OK);
+    }
+}
+
+cluster cluster_shm(int size, const gcoll_config *config)
+{
+    cluster c = {0};
+    gcoll_transport transports[CLUSTER_RANKS];
+    gcoll_config timed = config ? *config : (gcoll_config){0};
+    timed.timeout = timed.timeout != 0 ? timed.timeout : 60;
+    cluster_open_shm(size, &timed, transports);
+    for (int r = 0; r < size; r++)
+        cluster_add(&c, &transports[r], size, &timed);
+    cr_assert_eq(cluster_settle(&c), GCOLL_OK, "%s", gcoll_team_error(c.teams[0]));
+    return c;
+}
+
+gcoll_status cluster_finish(gcoll_request *const *requests, int count)
+{
+    gcoll_status all;
+    do {
+        all = GCOLL_OK;
+        for (int i = 0; i < count; i++)
+            all = worse(all, requests[i] ? gcoll_test(requests[i]) : GCOLL_OK);
+    } while (all == GCOLL_IN_PROGRESS);
+    return all;
+}
+
+void cluster_run(const cluster *c, const gcoll_args *args)
+{
+    gcoll_request *requests[CLUSTER_RANKS] = {0};
+    for (int r = 0; r < c->size; r++)
+        if (gcoll_start(c->teams[r], &args[r], &requests[r]) != GCOLL_OK)
+            cr_assert_fail("rank %d: %s", r, gcoll_team_error(c->teams[r]));
+    cluster_finish(requests, c->size);
+    for (int r = 0; r < c->size; r++) {
+        if (gcoll_test(requests[r]) != GCOLL_OK)
+            cr_assert_fail("rank %d: %s", r, gcoll_team_error(c->teams[r]));
+        gcoll_request_free(requests[r]);
+    }
+}
+
+void cluster_free(cluster *c)
+{
+    for (int r = 0; r < c->size; r++) {
+        gcoll_status status;
+        while ((status = gcoll_team_destroy_test(c->teams[r])) == GCOLL_IN_PROGRESS)
+            continue;
+        cr_assert_eq(status, GCOLL_OK);
+    }
+    gcoll_sim_destroy(c->sim);
+}

@@ -1,0 +1,42 @@
+/* One call with seeded data for every rank, guard bytes round its buffers, and its right result. */
+#ifndef GCOLL_TESTS_TRIAL_H
+#define GCOLL_TESTS_TRIAL_H
+
+#include "cluster.h"
+
+/* A buffer, as the call gets it and as it was before. */
+typedef struct trial_buffer {
+    char *start, *before;
+    size_t bytes;
+    char *whole; /* With its guards. */
+} trial_buffer;
+
+typedef struct trial {
+    gcoll_args call; /* Without its buffers. Only built-in operators. */
+    uint64_t seed;
+    uint64_t in_place; /* Bit r mod 64 asks for it on rank r, where the collective has it. */
+    size_t shift;      /* Elements by which the buffers are off their alignment. */
+    bool wild; /* Any floats, for a plan that reduces in one step; else ones that add up exactly. */
+
+    int size;
+    gcoll_args args[CLUSTER_RANKS];
+    trial_buffer in[CLUSTER_RANKS], out[CLUSTER_RANKS];
+    char *inputs;  /* Every rank's, as whole vectors. */
+    char *reduced; /* Their reduction. */
+} trial;
+
+/* Fills in the rest of a trial from its first fields. */
+void trial_make(trial *t, int size);
+
+/* What is wrong on a rank after the call, or null. */
+const char *trial_fault(const trial *t, int rank);
+
+/* Asserts that nothing is wrong on any rank, and that an allreduce gave all the same bits. */
+void trial_check(const trial *t);
+
+void trial_free(trial *t);
+
+/* All of the above, with the call run on a cluster. */
+void trial_run(const cluster *c, trial t);
+
+#endif
