@@ -1,4 +1,4 @@
-/* Runs a schedule on terms in place of numbers, and judges what comes out.
+/* Runs an ensemble on terms in place of numbers, and judges what comes out.
  *
  * A receiver reads its sender's cell directly. That is sound because the sender stays in its round
  * until then, and rules.h has shown that the round does not write what it sends. */
@@ -16,7 +16,7 @@ typedef struct gcoll_store_ {
 
 /* A team's run, with all ranks in place or none. */
 typedef struct gcoll_flow_ {
-    gcoll_schedule_ schedule;
+    gcoll_ensemble_ ensemble;
     gcoll_store_ *stores;
     gcoll_terms_ *terms;
     const struct gcoll_flow_ *apart; /* In place: the finished run on separate buffers, if any. */
@@ -24,7 +24,7 @@ typedef struct gcoll_flow_ {
 
 static inline const gcoll_plan *gcoll_flow_plan_(const gcoll_flow_ *f, int rank)
 {
-    return &f->schedule.parts[rank].plan;
+    return &f->ensemble.parts[rank].plan;
 }
 
 static inline gcoll_cell_ *gcoll_flow_cell_(const gcoll_flow_ *f, int rank, gcoll_place_ place)
@@ -53,7 +53,7 @@ static inline int gcoll_flow_read_(gcoll_flow_ *f, int rank, gcoll_place_ place)
     if (place.buffer != GCOLL_RECEIVED_)
         return gcoll_flow_cell_(f, rank, place)->term;
     const int peer = gcoll_receive_at_(gcoll_flow_plan_(f, rank), place.index)->peer;
-    const int send = f->schedule.parts[rank].links[place.index].piece;
+    const int send = f->ensemble.parts[rank].links[place.index].piece;
     const gcoll_place_ from = gcoll_send_at_(gcoll_flow_plan_(f, peer), send)->place;
     return f->stores[peer].sent[send] = gcoll_flow_cell_(f, peer, from)->term;
 }
@@ -104,10 +104,10 @@ static inline gcoll_status gcoll_flow_step_(gcoll_proof_ *proof, gcoll_flow_ *f,
 
 static inline gcoll_status gcoll_flow_run_(gcoll_proof_ *proof, gcoll_flow_ *f)
 {
-    for (size_t t = 0; t < f->schedule.turn_count; t++) {
-        const gcoll_turn_ turn = f->schedule.turns[t];
+    for (size_t t = 0; t < f->ensemble.turn_count; t++) {
+        const gcoll_turn_ turn = f->ensemble.turns[t];
         const gcoll_plan *p = gcoll_flow_plan_(f, turn.rank);
-        const gcoll_extent_ e = gcoll_extent_of_(p, turn.round);
+        const gcoll_bounds_ e = gcoll_bounds_of_(p, turn.round);
         for (int i = e.start.steps; i < e.end.steps; i++)
             GCOLL_TRY_(gcoll_flow_step_(proof, f, turn, gcoll_step_at_(p, i)));
     }
@@ -174,7 +174,7 @@ static inline gcoll_status gcoll_check_sent_(const gcoll_proof_ *proof, const gc
 {
     const gcoll_plan *p = gcoll_flow_plan_(f, rank);
     for (int round = 0; round < p->rounds_.count; round++) {
-        const gcoll_extent_ e = gcoll_extent_of_(p, round);
+        const gcoll_bounds_ e = gcoll_bounds_of_(p, round);
         for (int i = e.start.sends; i < e.end.sends; i++)
             if (f->stores[rank].sent[i] != f->apart->stores[rank].sent[i])
                 return GCOLL_REFUTE_(proof, GCOLL_FLAW_IN_PLACE,
@@ -187,13 +187,13 @@ static inline gcoll_status gcoll_check_sent_(const gcoll_proof_ *proof, const gc
 /* Proves the written plans of a collective that has data. */
 static inline gcoll_status gcoll_flow_prove_(gcoll_proof_ *proof, gcoll_flow_ *f)
 {
-    const int size = f->schedule.size;
+    const int size = f->ensemble.size;
     GCOLL_TAKE_(proof, f->stores, gcoll_store_, size);
     for (int rank = 0; rank < size; rank++) {
         GCOLL_TRY_(gcoll_flow_load_(proof, f, rank));
         GCOLL_TRY_(gcoll_check_blocks_(proof, gcoll_flow_plan_(f, rank), f->stores[rank].cells));
     }
-    GCOLL_TRY_(gcoll_schedule_order_(proof, &f->schedule));
+    GCOLL_TRY_(gcoll_ensemble_order_(proof, &f->ensemble));
     GCOLL_TRY_(gcoll_flow_run_(proof, f));
     for (int rank = 0; rank < size; rank++)
         GCOLL_TRY_(gcoll_check_outputs_(proof, f, rank));
@@ -212,17 +212,17 @@ static inline uint64_t *gcoll_heard_(uint64_t *sets, size_t words, int rank, int
 }
 
 /* News travels only with a token: a send may finish at once, and so tells its sender nothing. */
-static inline gcoll_status gcoll_barrier_prove_(gcoll_proof_ *proof, gcoll_schedule_ *s)
+static inline gcoll_status gcoll_barrier_prove_(gcoll_proof_ *proof, gcoll_ensemble_ *s)
 {
     const size_t words = gcoll_set_words_(s->size);
     uint64_t *sets;
-    GCOLL_TRY_(gcoll_schedule_order_(proof, s));
+    GCOLL_TRY_(gcoll_ensemble_order_(proof, s));
     GCOLL_TAKE_(proof, sets, uint64_t, 2 * (size_t)s->size * words);
     for (int rank = 0; rank < s->size; rank++)
         gcoll_set_add_(gcoll_heard_(sets, words, rank, 0), rank);
     for (const gcoll_turn_ *turn = s->turns; turn < s->turns + s->turn_count; turn++) {
         const gcoll_part_ *part = &s->parts[turn->rank];
-        const gcoll_extent_ e = gcoll_extent_of_(&part->plan, turn->round);
+        const gcoll_bounds_ e = gcoll_bounds_of_(&part->plan, turn->round);
         uint64_t *after = gcoll_heard_(sets, words, turn->rank, turn->round + 1);
         gcoll_set_unite_(after, gcoll_heard_(sets, words, turn->rank, turn->round), words);
         for (int i = e.start.receives; i < e.end.receives; i++) {

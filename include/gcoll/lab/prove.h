@@ -22,15 +22,15 @@ enum { GCOLL_SWEEP_DENSE_ = 64 }; /* Up to here, a sweep takes every size and ev
 static inline gcoll_status gcoll_prove_run_(gcoll_proof_ *proof, gcoll_flow_ *f, bool in_place)
 {
     proof->verdict->in_place = in_place;
-    GCOLL_TRY_(gcoll_schedule_write_(proof, &f->schedule, in_place));
-    for (int rank = 0; rank < f->schedule.size; rank++) {
+    GCOLL_TRY_(gcoll_ensemble_write_(proof, &f->ensemble, in_place));
+    for (int rank = 0; rank < f->ensemble.size; rank++) {
         const gcoll_plan *p = gcoll_flow_plan_(f, rank);
         if (gcoll_proof_claims_(proof, GCOLL_RING_ONLY))
             GCOLL_TRY_(gcoll_check_ring_(proof, p));
         if (f->apart)
             GCOLL_TRY_(gcoll_check_twins_(proof, p, gcoll_flow_plan_(f->apart, rank)));
     }
-    return proof->algorithm.collective == GCOLL_BARRIER ? gcoll_barrier_prove_(proof, &f->schedule)
+    return proof->algorithm.collective == GCOLL_BARRIER ? gcoll_barrier_prove_(proof, &f->ensemble)
                                                         : gcoll_flow_prove_(proof, f);
 }
 
@@ -86,12 +86,12 @@ static inline void gcoll_prove_also_(const gcoll_algorithm *algorithm, const gco
         v->status = gcoll_prove_runs_(&proof, flows);
     if (v->status == GCOLL_OK) {
         v->cases++;
-        v->plans += (size_t)flows[0].schedule.size + (size_t)flows[1].schedule.size;
+        v->plans += (size_t)flows[0].ensemble.size + (size_t)flows[1].ensemble.size;
     } else if (v->flaw == GCOLL_FLAW_NONE) {
         snprintf(v->text, sizeof v->text, "%s", error.text);
     }
-    gcoll_schedule_free_(&flows[0].schedule);
-    gcoll_schedule_free_(&flows[1].schedule);
+    gcoll_ensemble_free_(&flows[0].ensemble);
+    gcoll_ensemble_free_(&flows[1].ensemble);
     gcoll_proof_free_(&proof);
 }
 

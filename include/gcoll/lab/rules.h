@@ -2,7 +2,7 @@
 #ifndef GCOLL_LAB_RULES_H
 #define GCOLL_LAB_RULES_H
 
-#include "schedule.h"
+#include "ensemble.h"
 
 /* What is known of one block on one rank. */
 typedef struct gcoll_cell_ {
@@ -96,7 +96,7 @@ static inline gcoll_status gcoll_check_blocks_(const gcoll_proof_ *proof, const 
                                                gcoll_cell_ *cells)
 {
     for (int round = 0; round < p->rounds_.count; round++) {
-        const gcoll_extent_ e = gcoll_extent_of_(p, round);
+        const gcoll_bounds_ e = gcoll_bounds_of_(p, round);
         for (int i = e.start.steps; i < e.end.steps; i++)
             GCOLL_TRY_(gcoll_check_write_(proof, p, cells, round, i));
         for (int i = e.start.sends; i < e.end.sends; i++)
@@ -112,7 +112,7 @@ static inline gcoll_status gcoll_check_blocks_(const gcoll_proof_ *proof, const 
 static inline gcoll_status gcoll_check_ring_(const gcoll_proof_ *proof, const gcoll_plan *p)
 {
     for (int round = 0; round < p->rounds_.count; round++) {
-        const gcoll_extent_ e = gcoll_extent_of_(p, round);
+        const gcoll_bounds_ e = gcoll_bounds_of_(p, round);
         for (int i = e.start.sends; i < e.end.sends; i++) {
             const gcoll_piece_ *send = gcoll_send_at_(p, i);
             if (p->size > 2 && send->peer != (p->rank + 1) % p->size)
@@ -128,7 +128,7 @@ static inline gcoll_status gcoll_check_ring_(const gcoll_proof_ *proof, const gc
 static inline int gcoll_next_talk_(const gcoll_plan *p, int round)
 {
     for (; round < p->rounds_.count; round++) {
-        const gcoll_extent_ e = gcoll_extent_of_(p, round);
+        const gcoll_bounds_ e = gcoll_bounds_of_(p, round);
         if (e.end.sends > e.start.sends || e.end.receives > e.start.receives)
             break;
     }
@@ -170,7 +170,7 @@ static inline gcoll_status gcoll_check_twins_(const gcoll_proof_ *proof, const g
                 return GCOLL_OK;
             break;
         }
-        const gcoll_extent_ a = gcoll_extent_of_(p, ours), b = gcoll_extent_of_(apart, theirs);
+        const gcoll_bounds_ a = gcoll_bounds_of_(p, ours), b = gcoll_bounds_of_(apart, theirs);
         differ = gcoll_pieces_differ_(&p->sends_, a.end.sends, &apart->sends_, b.end.sends,
                                       a.start.sends, &site.place) ||
                  gcoll_pieces_differ_(&p->receives_, a.end.receives, &apart->receives_,

@@ -2,8 +2,8 @@
  *
  * Sends are as slow as a transport may make them: one finishes only when its receivers have run
  * their whole round. No wait is ever undone, so if one order runs to the end, all orders do. */
-#ifndef GCOLL_LAB_SCHEDULE_H
-#define GCOLL_LAB_SCHEDULE_H
+#ifndef GCOLL_LAB_ENSEMBLE_H
+#define GCOLL_LAB_ENSEMBLE_H
 
 #include "verdict.h"
 
@@ -28,12 +28,12 @@ typedef struct gcoll_turn_ {
     int rank, round;
 } gcoll_turn_;
 
-typedef struct gcoll_schedule_ {
+typedef struct gcoll_ensemble_ {
     gcoll_part_ *parts;
     int size; /* The parts that have a plan to free. */
     gcoll_turn_ *turns;
     size_t turn_count;
-} gcoll_schedule_;
+} gcoll_ensemble_;
 
 /* ---- Reading a plan ---- */
 
@@ -59,19 +59,19 @@ static inline const gcoll_operand_ *gcoll_operand_at_(const gcoll_plan *p, const
 }
 
 /* A round's positions in its plan's arrays. */
-typedef struct gcoll_extent_ {
+typedef struct gcoll_bounds_ {
     gcoll_cursor_ start, end;
-} gcoll_extent_;
+} gcoll_bounds_;
 
-static inline gcoll_extent_ gcoll_extent_of_(const gcoll_plan *p, int round)
+static inline gcoll_bounds_ gcoll_bounds_of_(const gcoll_plan *p, int round)
 {
-    const gcoll_extent_ extent = {gcoll_round_start_(p, round), gcoll_round_start_(p, round + 1)};
-    return extent;
+    const gcoll_bounds_ bounds = {gcoll_round_start_(p, round), gcoll_round_start_(p, round + 1)};
+    return bounds;
 }
 
 /* ---- Writing the plans ---- */
 
-static inline gcoll_status gcoll_schedule_add_(gcoll_proof_ *proof, gcoll_schedule_ *s,
+static inline gcoll_status gcoll_ensemble_add_(gcoll_proof_ *proof, gcoll_ensemble_ *s,
                                                const gcoll_case_ *c)
 {
     gcoll_part_ *part = &s->parts[s->size++];
@@ -91,8 +91,8 @@ static inline gcoll_status gcoll_schedule_add_(gcoll_proof_ *proof, gcoll_schedu
     return GCOLL_OK;
 }
 
-/* Writes every rank's plan. The schedule starts zeroed, and is to be freed even if this fails. */
-static inline gcoll_status gcoll_schedule_write_(gcoll_proof_ *proof, gcoll_schedule_ *s,
+/* Writes every rank's plan. The ensemble starts zeroed, and is to be freed even if this fails. */
+static inline gcoll_status gcoll_ensemble_write_(gcoll_proof_ *proof, gcoll_ensemble_ *s,
                                                  bool in_place)
 {
     const gcoll_trial *t = &proof->trial;
@@ -100,12 +100,12 @@ static inline gcoll_status gcoll_schedule_write_(gcoll_proof_ *proof, gcoll_sche
     GCOLL_TAKE_(proof, s->parts, gcoll_part_, t->size);
     for (; c.rank < t->size; c.rank++) {
         c.in_place = in_place && (proof->algorithm.collective != GCOLL_REDUCE || c.rank == t->root);
-        GCOLL_TRY_(gcoll_schedule_add_(proof, s, &c));
+        GCOLL_TRY_(gcoll_ensemble_add_(proof, s, &c));
     }
     return GCOLL_OK;
 }
 
-static inline void gcoll_schedule_free_(gcoll_schedule_ *s)
+static inline void gcoll_ensemble_free_(gcoll_ensemble_ *s)
 {
     for (int rank = 0; rank < s->size; rank++)
         gcoll_plan_free_(&s->parts[rank].plan);
@@ -129,7 +129,7 @@ static inline bool gcoll_seek_chain_(gcoll_part_ *sender, int rank)
 }
 
 /* Links the chain that starts at receive `i` to its peer's next. */
-static inline gcoll_status gcoll_match_chain_(const gcoll_proof_ *proof, gcoll_schedule_ *s,
+static inline gcoll_status gcoll_match_chain_(const gcoll_proof_ *proof, gcoll_ensemble_ *s,
                                               int rank, int round, int i)
 {
     gcoll_part_ *part = &s->parts[rank];
@@ -162,14 +162,14 @@ static inline gcoll_status gcoll_match_chain_(const gcoll_proof_ *proof, gcoll_s
 }
 
 /* Pairs all that `rank` receives with all that is sent to it. */
-static inline gcoll_status gcoll_match_rank_(const gcoll_proof_ *proof, gcoll_schedule_ *s,
+static inline gcoll_status gcoll_match_rank_(const gcoll_proof_ *proof, gcoll_ensemble_ *s,
                                              int rank)
 {
     const gcoll_plan *p = &s->parts[rank].plan;
     for (int peer = 0; peer < s->size; peer++)
         s->parts[peer].cursor.piece = s->parts[peer].cursor.round = 0;
     for (int round = 0; round < p->rounds_.count; round++) {
-        const gcoll_extent_ e = gcoll_extent_of_(p, round);
+        const gcoll_bounds_ e = gcoll_bounds_of_(p, round);
         for (int i = e.start.receives; i < e.end.receives; i++)
             if (gcoll_receive_at_(p, i)->first)
                 GCOLL_TRY_(gcoll_match_chain_(proof, s, rank, round, i));
@@ -189,9 +189,9 @@ static inline gcoll_status gcoll_match_rank_(const gcoll_proof_ *proof, gcoll_sc
 /* ---- Ordering ---- */
 
 /* A receive of the part's round whose send has not been posted, or -1. */
-static inline int gcoll_unposted_(const gcoll_schedule_ *s, const gcoll_part_ *part)
+static inline int gcoll_unposted_(const gcoll_ensemble_ *s, const gcoll_part_ *part)
 {
-    const gcoll_extent_ e = gcoll_extent_of_(&part->plan, part->round);
+    const gcoll_bounds_ e = gcoll_bounds_of_(&part->plan, part->round);
     for (int i = e.start.receives; i < e.end.receives; i++)
         if (s->parts[gcoll_receive_at_(&part->plan, i)->peer].round < part->links[i].round)
             return i;
@@ -199,7 +199,7 @@ static inline int gcoll_unposted_(const gcoll_schedule_ *s, const gcoll_part_ *p
 }
 
 /* Runs the rank's round or ends it, if it can do either. */
-static inline bool gcoll_schedule_advance_(gcoll_schedule_ *s, int rank)
+static inline bool gcoll_ensemble_advance_(gcoll_ensemble_ *s, int rank)
 {
     gcoll_part_ *part = &s->parts[rank];
     if (part->round == part->plan.rounds_.count)
@@ -209,7 +209,7 @@ static inline bool gcoll_schedule_advance_(gcoll_schedule_ *s, int rank)
     part->ran = !part->ran;
     if (part->ran) {
         const gcoll_turn_ turn = {rank, part->round};
-        const gcoll_extent_ e = gcoll_extent_of_(&part->plan, part->round);
+        const gcoll_bounds_ e = gcoll_bounds_of_(&part->plan, part->round);
         for (int i = e.start.receives; i < e.end.receives; i++)
             s->parts[gcoll_receive_at_(&part->plan, i)->peer].unfinished[part->links[i].round]--;
         s->turns[s->turn_count++] = turn;
@@ -220,7 +220,7 @@ static inline bool gcoll_schedule_advance_(gcoll_schedule_ *s, int rank)
 }
 
 /* The peer that a stuck rank waits for, and with which block. */
-static inline int gcoll_awaited_(const gcoll_schedule_ *s, int rank, gcoll_place_ *place)
+static inline int gcoll_awaited_(const gcoll_ensemble_ *s, int rank, gcoll_place_ *place)
 {
     const gcoll_part_ *part = &s->parts[rank];
     if (!part->ran) {
@@ -243,7 +243,7 @@ static inline int gcoll_awaited_(const gcoll_schedule_ *s, int rank, gcoll_place
 }
 
 /* Blames a rank on the cycle that `rank` waits for, since the others are only its victims. */
-static inline gcoll_status gcoll_refute_deadlock_(const gcoll_proof_ *proof, gcoll_schedule_ *s,
+static inline gcoll_status gcoll_refute_deadlock_(const gcoll_proof_ *proof, gcoll_ensemble_ *s,
                                                   int rank)
 {
     gcoll_place_ place = gcoll_nowhere_();
@@ -257,7 +257,7 @@ static inline gcoll_status gcoll_refute_deadlock_(const gcoll_proof_ *proof, gco
 }
 
 /* Fills in the links and the turns. */
-static inline gcoll_status gcoll_schedule_order_(gcoll_proof_ *proof, gcoll_schedule_ *s)
+static inline gcoll_status gcoll_ensemble_order_(gcoll_proof_ *proof, gcoll_ensemble_ *s)
 {
     size_t rounds = 0;
     for (int rank = 0; rank < s->size; rank++) {
@@ -268,7 +268,7 @@ static inline gcoll_status gcoll_schedule_order_(gcoll_proof_ *proof, gcoll_sche
     for (bool moved = true; moved;) {
         moved = false;
         for (int rank = 0; rank < s->size; rank++)
-            while (gcoll_schedule_advance_(s, rank))
+            while (gcoll_ensemble_advance_(s, rank))
                 moved = true;
     }
     for (int rank = 0; rank < s->size; rank++)
