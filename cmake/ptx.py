@@ -1,4 +1,4 @@
-"""Writes include/gcoll/cuda/ptx.h, the GPU's reduction kernels, to the file that it is given.
+"""Generates include/gcoll/cuda/ptx.h, the GPU's reduction kernels.
 
 A thread owns one unit: 16 aligned bytes of the output. It loads that unit of each operand, widens
 its elements into accumulators, folds them in order, narrows them and stores the unit.
@@ -7,6 +7,7 @@ The PTX has no functions, since ptxas does not inline them and a call waits for 
 Instead, text that recurs is a named piece, written $name here, which the header holds once.
 """
 
+import argparse
 import re
 import struct
 import sys
@@ -360,5 +361,16 @@ static inline const char *const *gcoll_ptx_pieces_(void)
 """
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Generates the GPU's reduction kernels.")
+    parser.add_argument("--check", action="store_true", help="only fail if the header is stale")
+    parser.add_argument("header", type=Path)
+    arguments = parser.parse_args()
+    if not arguments.check:
+        arguments.header.write_text(header(), encoding="ascii")
+    elif arguments.header.read_text(encoding="ascii") != header():
+        sys.exit(f"{arguments.header} is stale: run `make ptx`")
+
+
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(header(), encoding="ascii")
+    main()

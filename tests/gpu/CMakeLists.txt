@@ -1,0 +1,88 @@
+# gcoll_skipped_test(NAME REASON): a test that ctest lists as skipped.
+function(gcoll_skipped_test name reason)
+  message(STATUS "Skipping the test ${name}: ${reason}")
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
+include(${PROJECT_SOURCE_DIR}/cmake/ptx.cmake)
+
+set(cuda_roots ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /opt/cuda)
+find_path(GCOLL_CUDA_INCLUDE cuda.h PATHS ${cuda_roots} PATH_SUFFIXES include)
+find_program(GCOLL_PTXAS ptxas PATHS ${cuda_roots} PATH_SUFFIXES bin)
+
+gcoll_program(gpu-print-ptx print_ptx.c)
+if(GCOLL_PTXAS)
+  add_test(NAME ptx-assembles COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/assemble.sh
+                                      $<TARGET_FILE:gpu-print-ptx> ${GCOLL_PTXAS})
+else()
+  gcoll_skipped_test(ptx-assembles "no ptxas; set CUDA_HOME")
+endif()
+
+# These two need no cuda.h, and may have been declared with the other programs.
+if(NOT TARGET example-device-buffers)
+  gcoll_program(example-device-buffers ${PROJECT_SOURCE_DIR}/examples/device_buffers.c)
+endif()
+if(NOT TARGET gcoll-gpu-reduce)
+  gcoll_program(gcoll-gpu-reduce ${PROJECT_SOURCE_DIR}/bench/gpu_reduce.c)
+  target_compile_definitions(gcoll-gpu-reduce PRIVATE _GNU_SOURCE)
+endif()
+add_test(NAME example-device-buffers-no-gpu COMMAND example-device-buffers)
+set_tests_properties(example-device-buffers-no-gpu PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
+                     PASS_REGULAR_EXPRESSION "no CUDA driver|CUDA could not start|gcoll needs")
+
+if(NOT GCOLL_CUDA_INCLUDE)
+  gcoll_skipped_test(gpu "no cuda.h; set CUDA_HOME")
+  add_custom_target(gpu-bundle COMMAND ${CMAKE_COMMAND} -E echo "gpu-bundle needs cuda.h"
+                               COMMAND ${CMAKE_COMMAND} -E false)
+  return()
+endif()
+include_directories(SYSTEM ${GCOLL_CUDA_INCLUDE})
+include_directories(${PROJECT_SOURCE_DIR}/tests)
+add_compile_definitions(_GNU_SOURCE)
+
+foreach(order FIRST LAST)
+  string(TOLOWER gpu-prototypes-${order} name)
+  gcoll_program(${name} prototypes.c)
+  target_compile_definitions(${name} PRIVATE CUDA_H_${order})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# Programs link to the stand-in, but have no path to it: with-driver.sh picks the libcuda.so.1.
+set(CMAKE_SKIP_BUILD_RPATH ON)
+add_library(gpu-standin SHARED standin/context.c standin/copy.c standin/execute.c standin/memory.c
+                               standin/module.c standin/parse.c standin/stream.c)
+target_link_libraries(gpu-standin PRIVATE Threads::Threads m)
+set_target_properties(gpu-standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/standin)
+# gcoll's prototypes have unsigned where cuda.h has enums, which only this check tells apart.
+target_compile_options(gpu-standin PRIVATE $<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
+gcoll_program(gpu-probe probe.c)
+
+# gcoll_gpu_run(NAME COMMAND...): a test on the real driver, or else on the stand-in.
+function(gcoll_gpu_run name)
+  add_test(NAME ${name} COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/with-driver.sh
+                                $<TARGET_FILE:gpu-probe> $<TARGET_FILE_DIR:gpu-standin> ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+set(bundled gpu-probe gcoll-run gcoll-gpu-reduce example-device-buffers)
+foreach(suite strictness device kernels collectives processes)
+  gcoll_program(test-gpu-${suite} ${suite}.c)
+  target_link_libraries(test-gpu-${suite} PRIVATE gpu-standin PkgConfig::criterion)
+  list(APPEND bundled test-gpu-${suite})
+  if(NOT suite STREQUAL processes)
+    gcoll_gpu_run(gpu-${suite} $<TARGET_FILE:test-gpu-${suite}> --verbose)
+  endif()
+endforeach()
+gcoll_gpu_run(gpu-processes $<TARGET_FILE:gcoll-run> -n 3 $<TARGET_FILE:test-gpu-processes>)
+gcoll_gpu_run(gpu-benchmark $<TARGET_FILE:gcoll-gpu-reduce> --bytes 20K --batches 1)
+gcoll_gpu_run(gpu-example $<TARGET_FILE:gcoll-run> -n 3 $<TARGET_FILE:example-device-buffers>)
+set_tests_properties(gpu-example PROPERTIES PASS_REGULAR_EXPRESSION "3 ranks.*: 9 and 9")
+
+list(TRANSFORM bundled REPLACE .+ "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE files)
+add_custom_target(gpu-bundle
+  COMMAND ${CMAKE_COMMAND} "-DPROGRAMS=${files}" -DSTANDIN=$<TARGET_FILE:gpu-standin>
+          -DSCRIPTS=${CMAKE_CURRENT_SOURCE_DIR} -DBUNDLE=${PROJECT_BINARY_DIR}/gpu-bundle
+          -P ${PROJECT_SOURCE_DIR}/cmake/gpu-bundle.cmake
+  DEPENDS ${bundled} gpu-standin VERBATIM)

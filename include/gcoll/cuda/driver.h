@@ -167,14 +167,14 @@ static inline bool gcoll_cuda_describe_(char *text, size_t size)
     gcoll_cu_ cu;
     gcoll_error_ error;
     int devices = 0;
-    if (gcoll_cu_load_(&cu, &error) != GCOLL_OK ||
-        gcoll_cu_start_(&cu, &error, &devices) != GCOLL_OK) {
-        snprintf(text, size, "unavailable: %.200s", error.text);
-        return false;
-    }
-    snprintf(text, size, "driver for CUDA %d.%d, %d device%s", cu.version / 1000,
-             cu.version % 1000 / 10, devices, devices == 1 ? "" : "s");
-    return devices > 0;
+    const bool available = gcoll_cu_load_(&cu, &error) == GCOLL_OK &&
+                           gcoll_cu_start_(&cu, &error, &devices) == GCOLL_OK;
+    if (available)
+        gcoll_write_error_(&error, "driver for CUDA %d.%d, %d device%s", cu.version / 1000,
+                           cu.version % 1000 / 10, devices, devices == 1 ? "" : "s");
+    if (snprintf(text, size, "%s%s", available ? "" : "unavailable: ", error.text) < 0 && size)
+        *text = '\0';
+    return available && devices > 0;
 }
 
 #endif

@@ -1,0 +1,299 @@
+/* Collectives on device buffers, through the public calls, on a simulated network. */
+#include <pthread.h>
+
+#include "network.h"
+
+TestSuite(collectives, .init = use_gpu, .timeout = 300);
+TestSuite(host_only, .timeout = 60);
+
+static void check_every_algorithm(route way)
+{
+    uint64_t seed = way;
+    for (int size = 1; size <= 5; size++) {
+        network n = make_network(size, way, seed + (uint64_t)size);
+        for (int a = 0; nth_algorithm(a); a++)
+            for (kind k = DEVICE; k <= KINDS; k++)
+                for (int in_place = 0; in_place < 2; in_place++) {
+                    const call c = random_call(nth_algorithm(a), size, in_place, &seed);
+                    check_call(&n, &c, k);
+                }
+        free_network(&n);
+    }
+}
+
+Test(collectives, every_algorithm_staged)
+{
+    check_every_algorithm(STAGED);
+    cr_assert(!standin() || !standin()->pageable_copies, "staging must be through pinned memory");
+    cr_assert(!standin() || standin()->live == 1, "only this test's own context may be left");
+}
+
+Test(collectives, every_algorithm_direct)
+{
+    check_every_algorithm(DIRECT);
+}
+
+Test(collectives, every_algorithm_with_loans_that_end_behind_kernels)
+{
+    check_every_algorithm(LENT);
+    cr_assert(!standin() || standin()->launches);
+}
+
+Test(collectives, custom_reducers)
+{
+    uint64_t seed = 1;
+    for (route way = STAGED; way < ROUTES; way++) {
+        network n = make_network(3, way, seed);
+        for (int a = 0; nth_algorithm(a); a++)
+            for (int i = 0; i < 4 && gcoll_collective_reduces(nth_algorithm(a)->collective); i++) {
+                call c = random_call(nth_algorithm(a), 3, i % 2, &seed);
+                use_custom_reducer(&c);
+                check_call(&n, &c, i < 2 ? DEVICE : KINDS);
+            }
+        free_network(&n);
+    }
+}
+
+Test(collectives, a_nan_on_any_rank_wins_min_and_max)
+{
+    for (route way = STAGED; way < ROUTES; way++) {
+        network n = make_network(4, way, 1);
+        for (int a = 0; nth_algorithm(a)->collective == GCOLL_ALLREDUCE; a++)
+            for (int i = 0; i < 8; i++) {
+                const call c = {{.algorithm = nth_algorithm(a),
+                                 .type = GCOLL_F32,
+                                 .count = 1,
+                                 .op = i < 4 ? GCOLL_MIN : GCOLL_MAX},
+                                .size = 4};
+                part parts[MOST_RANKS];
+                make_parts(&c, DEVICE, parts);
+                for (int r = 0; r < 4; r++) {
+                    reference_store(GCOLL_F32, parts[r].in.expected, 0, r == i % 4 ? NAN : r + 1.0);
+                    reference_store(GCOLL_F32, parts[r].out.expected, 0, NAN);
+                    upload(&parts[r].in);
+                }
+                run_parts(&n, parts);
+                check_parts(&n, parts);
+            }
+        free_network(&n);
+    }
+}
+
+Test(collectives, bruck_gathers_single_bytes_in_place_without_the_host_touching_them)
+{
+    const call c = {{.collective = GCOLL_ALLGATHER,
+                     .algorithm = &gcoll_bruck_allgather,
+                     .type = GCOLL_I8,
+                     .count = 1},
+                    .size = 3,
+                    .in_place = true};
+    for (route way = STAGED; way < ROUTES; way++) {
+        network n = make_network(3, way, 1);
+        check_call(&n, &c, DEVICE);
+        free_network(&n);
+    }
+}
+
+static const call big_sum = {{.type = GCOLL_I32, .count = 2000}, .size = 2};
+
+/* The input arrives, and the output is overwritten, by work that is still on a stream. */
+static void check_order(route way, kind k, CUstream worked_on, CUstream named)
+{
+    network n = make_network(2, way, 1);
+    part parts[MOST_RANKS];
+    char *saved[2];
+    check_call(&n, &big_sum, k); /* Setting up may synchronise. */
+    make_parts(&big_sum, k, parts);
+    const size_t bytes = big_sum.args.count * sizeof(int32_t);
+    for (int r = 0; r < 2; r++) {
+        copy(saved[r] = allocate(DEVICE, bytes), parts[r].in.data, bytes);
+        copy(parts[r].in.data, parts[r].out.data, bytes);
+        parts[r].args.stream = named;
+    }
+    delay(worked_on);
+    for (int r = 0; r < 2; r++) {
+        CU(cuMemcpyAsync(address_of(parts[r].in.data), address_of(saved[r]), bytes, worked_on));
+        CU(cuMemcpyAsync(address_of(parts[r].out.data), address_of(saved[r]), bytes, worked_on));
+    }
+    run_parts(&n, parts);
+    check_parts(&n, parts);
+    free_network(&n);
+}
+
+Test(collectives, a_call_comes_after_the_legacy_stream_or_the_one_named)
+{
+    CUstream blocking, non_blocking;
+    CU(cuStreamCreate(&blocking, CU_STREAM_DEFAULT));
+    CU(cuStreamCreate(&non_blocking, CU_STREAM_NON_BLOCKING));
+    for (route way = STAGED; way < ROUTES; way++)
+        for (kind k = DEVICE; k <= MANAGED; k++) {
+            check_order(way, k, NULL, NULL);
+            check_order(way, k, blocking, NULL);
+            check_order(way, k, non_blocking, non_blocking);
+        }
+}
+
+Test(collectives, repeated_calls_create_nothing_in_the_driver)
+{
+    const standin_state *s = standin_or_skip();
+    for (route way = STAGED; way < ROUTES; way++) {
+        network n = make_network(2, way, 1);
+        part parts[MOST_RANKS];
+        make_parts(&big_sum, DEVICE, parts);
+        run_parts(&n, parts);
+        const size_t creations = s->creations;
+        for (int i = 0; i < 5; i++)
+            run_parts(&n, parts);
+        cr_assert_eq(s->creations, creations);
+        check_parts(&n, parts);
+        free_network(&n);
+    }
+}
+
+Test(collectives, staging_crosses_the_bus_once_each_way)
+{
+    const standin_state *s = standin_or_skip();
+    network n = make_network(2, STAGED, 1);
+    part parts[MOST_RANKS];
+    make_parts(&big_sum, DEVICE, parts);
+    const size_t before = s->bus_bytes;
+    run_parts(&n, parts);
+    cr_assert_eq((s->bus_bytes - before) / 2, 2 * big_sum.args.count * sizeof(int32_t));
+    check_parts(&n, parts);
+    free_network(&n);
+}
+
+typedef struct errand {
+    CUcontext context; /* The thread's own; may be null. */
+    const part *parts;
+} errand;
+
+static void *run_errand(void *argument)
+{
+    const errand *e = argument;
+    if (e->context)
+        CU(cuCtxPushCurrent(e->context));
+    network n = make_network(2, STAGED, 1);
+    run_parts(&n, e->parts);
+    free_network(&n);
+    return current_context();
+}
+
+Test(collectives, the_thread_has_no_context_or_another)
+{
+    CUcontext contexts[2] = {NULL};
+    CU(cuCtxCreate_v2(&contexts[1], 0, 0));
+    CU(cuCtxPopCurrent(&contexts[1]));
+    for (int i = 0; i < 2; i++) {
+        part parts[MOST_RANKS];
+        make_parts(&big_sum, DEVICE, parts);
+        pthread_t thread;
+        void *left_with;
+        cr_assert_eq(pthread_create(&thread, NULL, run_errand, &(errand){contexts[i], parts}), 0);
+        pthread_join(thread, &left_with);
+        cr_assert_eq(left_with, contexts[i]);
+        check_part(&parts[0]);
+        check_part(&parts[1]);
+    }
+}
+
+Test(collectives, rejected_ptx_names_both_versions_and_host_calls_go_on)
+{
+    standin_or_skip()->reject_ptx = true;
+    standin()->version = 12020;
+    network n = make_network(2, STAGED, 1);
+    float *there = allocate(DEVICE, sizeof *there);
+    cr_assert_eq(gcoll_allreduce(n.teams[0], GCOLL_IN_PLACE, there, 1, GCOLL_F32, GCOLL_SUM),
+                 GCOLL_ERR_DEVICE);
+    const char *error = gcoll_team_error(n.teams[0]);
+    cr_assert(strstr(error, "CUDA 12.2") && strstr(error, "PTX " GCOLL_PTX_VERSION_), "%s", error);
+    check_call(&n, &big_sum, PAGEABLE);
+    check_call(&n, &big_sum, PINNED);
+    free_network(&n);
+}
+
+Test(collectives, a_call_that_found_no_memory_may_be_repeated)
+{
+    standin_or_skip();
+    network n = make_network(2, STAGED, 1);
+    part parts[MOST_RANKS];
+    make_parts(&big_sum, DEVICE, parts);
+    standin()->out_of_memory = true;
+    cr_assert_eq(gcoll_run(n.teams[0], &parts[0].args), GCOLL_ERR_MEMORY);
+    standin()->out_of_memory = false;
+    run_parts(&n, parts);
+    check_parts(&n, parts);
+    free_network(&n);
+}
+
+Test(host_only, never_starts_the_driver)
+{
+    network n = make_network(2, STAGED, 1);
+    int values[2] = {3, 4}, devices;
+    part parts[2];
+    for (int r = 0; r < 2; r++)
+        parts[r] = (part){
+            .args = {.in = GCOLL_IN_PLACE, .out = &values[r], .count = 1, .type = GCOLL_I32}};
+    run_parts(&n, parts);
+    cr_assert(values[0] == 7 && values[1] == 7);
+
+    const size_t queries = standin() ? standin()->pointer_queries : 0;
+    parts[0].args.memory = parts[1].args.memory = GCOLL_MEMORY_HOST;
+    run_parts(&n, parts);
+    cr_assert(!standin() || standin()->pointer_queries == queries, "declared memory was looked up");
+    free_network(&n);
+    cr_assert_eq(cuDeviceGetCount(&devices), CUDA_ERROR_NOT_INITIALIZED);
+}
+
+/* gcoll_reduce_local. Gives the bytes that crossed the bus, if the driver counts them. */
+static size_t check_local(gcoll_team *team, gcoll_type type, gcoll_op op, kind from, kind to,
+                          size_t count, uint64_t *seed)
+{
+    buffer in = make_buffer(from, type, count, reference_random(seed) % 2, seed);
+    buffer inout = make_buffer(to, type, count, reference_random(seed) % 2, seed);
+    const size_t before = standin() ? standin()->bus_bytes : 0;
+    team_ok(team, gcoll_reduce_local(team, in.data, inout.data, count, type, op), "reduce_local");
+    const size_t crossed = standin() ? standin()->bus_bytes - before : 0;
+    const void *operands[] = {in.expected, inout.expected};
+    reference_reduce(&(gcoll_pass_){inout.expected, operands, NULL, 2, 1, count, type, op});
+    check_and_free(&inout, kind_name(from));
+    check_and_free(&in, "the input");
+    return crossed;
+}
+
+Test(collectives, reduce_local_on_every_pair_of_kinds)
+{
+    network n = make_network(1, STAGED, 1);
+    uint64_t seed = 1;
+    for (kind from = DEVICE; from < KINDS; from++)
+        for (kind to = DEVICE; to < KINDS; to++)
+            for (gcoll_type type = 0; type < GCOLL_TYPE_COUNT; type++) {
+                const gcoll_op op = (gcoll_op)(reference_random(&seed) % GCOLL_AVG);
+                const size_t crossed = check_local(n.teams[0], type, op, from, to, 1111, &seed);
+                const bool mixed = (from <= MANAGED) != (to <= MANAGED);
+                cr_assert(!standin() || crossed == (mixed ? 1111 * gcoll_type_size(type) : 0),
+                          "%zu bytes crossed from %s to %s", crossed, kind_name(from),
+                          kind_name(to));
+            }
+    free_network(&n);
+}
+
+Test(collectives, gcoll_alloc_gives_device_memory)
+{
+    network n = make_network(1, STAGED, 1);
+    int *there = NULL, here[2] = {20, 22};
+    team_ok(n.teams[0], gcoll_alloc(n.teams[0], sizeof here, GCOLL_MEMORY_CUDA, (void **)&there),
+            "alloc");
+    copy(there, here, sizeof here);
+    const gcoll_args args = {.collective = GCOLL_REDUCE_LOCAL,
+                             .in = there,
+                             .out = there + 1,
+                             .count = 1,
+                             .type = GCOLL_I32,
+                             .memory = GCOLL_MEMORY_CUDA};
+    team_ok(n.teams[0], gcoll_run(n.teams[0], &args), "reduce_local");
+    copy(here, there, sizeof here);
+    cr_assert_eq(here[1], 42);
+    cr_assert_eq(gcoll_free(n.teams[0], there), GCOLL_OK);
+    free_network(&n);
+}

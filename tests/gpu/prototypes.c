@@ -1,0 +1,37 @@
+/* Holds cuda/driver.h to the real cuda.h. It is built twice, to include the two in each order. */
+#ifdef CUDA_H_FIRST
+#include <cuda.h>
+#endif
+
+#include <gcoll/cuda/driver.h>
+
+#include <cuda.h>
+
+#define CHECK_CONSTANT(ours, theirs, value)                                                        \
+    _Static_assert((int)GCOLL_CU_##ours##_ == (int)(theirs), #theirs " differs");
+GCOLL_CU_CONSTANTS_(CHECK_CONSTANT)
+
+#define CHECK_PROTOTYPE(name, ...)                                                                 \
+    _Static_assert(                                                                                \
+        __builtin_types_compatible_p(__typeof__(&cu##name), __typeof__(((gcoll_cu_ *)0)->name)),   \
+        "cu" #name " differs");
+GCOLL_CU_FUNCTIONS_(CHECK_PROTOTYPE)
+
+#define QUOTE(text) #text
+#define EXPANDED(text) QUOTE(text)
+
+static int differs(const char *ours, const char *theirs)
+{
+    if (!strcmp(ours, theirs))
+        return 0;
+    printf("gcoll asks for %s, but cuda.h means %s\n", ours, theirs);
+    return 1;
+}
+
+int main(void)
+{
+    int wrong = 0;
+#define CHECK_SYMBOL(name, suffix, ...) wrong |= differs("cu" #name suffix, EXPANDED(cu##name));
+    GCOLL_CU_FUNCTIONS_(CHECK_SYMBOL)
+    return wrong;
+}
