@@ -1,6 +1,14 @@
 add_compile_definitions(_GNU_SOURCE)
-foreach(p run info bench lab)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${p}.c)
-gcoll_program(gcoll-${p} ${p}.c)
-endif()
+
+foreach(name run info bench lab)
+  gcoll_program(gcoll-${name} ${name}.c)
+  install(TARGETS gcoll-${name})
 endforeach()
+
+gcoll_program(host-reduce host_reduce.c)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  gcoll_program(versus-mpi versus_mpi.c)
+  target_link_libraries(versus-mpi PRIVATE MPI::MPI_C)
+endif()

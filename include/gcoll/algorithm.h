@@ -53,8 +53,6 @@ static inline gcoll_status gcoll_plan_make_(const gcoll_algorithm *algorithm, co
                                             const gcoll_allocator *allocator, gcoll_plan *p)
 {
     const gcoll_collective collective = algorithm->collective;
-    const bool per_rank = collective == GCOLL_REDUCE_SCATTER || collective == GCOLL_ALLGATHER ||
-                          collective == GCOLL_ALLTOALL;
     const int radix = c->radix ? c->radix : algorithm->radix;
     memset(p, 0, sizeof *p);
     p->struct_size = sizeof *p;
@@ -65,7 +63,7 @@ static inline gcoll_status gcoll_plan_make_(const gcoll_algorithm *algorithm, co
     p->radix = radix > c->size && radix > 2 ? (c->size > 2 ? c->size : 2) : radix;
     p->in_place = c->in_place;
     p->nodes = c->nodes;
-    p->blocks = per_rank ? c->size : 1;
+    p->blocks = gcoll_per_rank_(collective) ? c->size : 1;
     p->allocator_ = allocator;
     p->culprit_ = gcoll_nowhere_();
     if (algorithm->radix && radix < 2)

@@ -1,6 +1,6 @@
 #include "trial.h"
 
-#include "reference.h"
+#include "exact.h"
 
 enum { GUARD = 64, BLANK = 0xff }; /* BLANK bytes are NaN in every float type. */
 
@@ -30,50 +30,20 @@ static char *input(const trial *t, int rank, size_t i)
     return t->inputs + ((size_t)rank * vector(t) + i) * element(t);
 }
 
-static bool inexact(const trial *t)
-{
-    const gcoll_op op = t->call.op;
-    return !t->wild && gcoll_collective_reduces(t->call.collective) &&
-           gcoll_type_is_float(t->call.type) && op != GCOLL_MIN && op != GCOLL_MAX;
-}
-
-/* For each element, four ranks at most hold something other than the operator's identity, so that
- * every partial result is exact even in 8 bits. */
-static void fill_tamely(const trial *t, uint64_t *seed)
-{
-    static const double values[] = {1, 2, -1, -2};
-    for (size_t i = 0; i < vector(t); i++) {
-        uint64_t random = reference_random(seed);
-        for (int r = 0; r < t->size; r++)
-            reference_store(t->call.type, input(t, r, i), 0, t->call.op == GCOLL_PROD);
-        for (int k = 0; k < 4; k++, random >>= 16)
-            reference_store(t->call.type, input(t, (int)(random >> 2 & 0x3fff) % t->size, i), 0,
-                            values[random & 3]);
-    }
-}
-
 static void make_inputs(trial *t)
 {
+    const gcoll_args *a = &t->call;
     const size_t count = vector(t), bytes = count * element(t);
-    const void *operands[CLUSTER_RANKS];
-    bool raw[CLUSTER_RANKS];
+    const bool reduces = gcoll_collective_reduces(a->collective);
     uint64_t seed = t->seed;
     t->inputs = malloc((size_t)t->size * bytes + 1);
     t->reduced = malloc(bytes + 1);
-    if (inexact(t))
-        fill_tamely(t, &seed);
+    if (reduces && !t->wild)
+        exact_fill(a->type, a->op, t->size, t->inputs, count, &seed);
     else
-        reference_fill(t->call.type, t->inputs, (size_t)t->size * count, &seed);
-    for (int r = 0; r < t->size; r++) {
-        operands[r] = input(t, r, 0);
-        raw[r] = true;
-    }
-    const gcoll_pass_ pass = {t->reduced, operands, raw,          t->size,
-                              t->size,    count,    t->call.type, t->call.op};
-    if (t->size == 1)
-        memcpy(t->reduced, t->inputs, bytes);
-    else if (gcoll_collective_reduces(t->call.collective))
-        reference_reduce(&pass);
+        reference_fill(a->type, t->inputs, (size_t)t->size * count, &seed);
+    if (reduces)
+        exact_reduce(a->type, a->op, t->size, t->inputs, count, t->reduced);
 }
 
 static size_t guarded(const trial *t, const trial_buffer *b)
@@ -117,19 +87,10 @@ void trial_make(trial *t, int size)
         make_rank(t, r);
 }
 
-/* A reduction is exact but for the sign of a zero, and for the rounding in an average. */
-static bool close_enough(const trial *t, const void *got, const void *wanted, size_t count)
+static bool is_reduction(const trial *t, const void *got, const void *wanted, size_t count)
 {
-    const gcoll_type type = t->call.type;
-    if (!inexact(t))
-        return reference_differs(type, got, wanted, count) == count;
-    const double error =
-        t->call.op == GCOLL_AVG ? ldexp(4, -reference_format_of(type).fraction) : 0;
-    for (size_t i = 0; i < count; i++)
-        if (!(fabs(reference_load(type, got, i) - reference_load(type, wanted, i)) <=
-              error * 4 / t->size))
-            return false;
-    return true;
+    return t->wild ? reference_differs(t->call.type, got, wanted, count) == count
+                   : !exact_wrong(t->call.type, t->call.op, t->size, got, wanted, count);
 }
 
 static bool has_result(const trial *t, int rank)
@@ -141,7 +102,7 @@ static bool has_result(const trial *t, int rank)
     case GCOLL_BCAST:
         return !memcmp(out, input(t, t->call.root, 0), t->out[rank].bytes);
     case GCOLL_REDUCE_SCATTER:
-        return close_enough(t, out, t->reduced + block(t, rank) * e, mine);
+        return is_reduction(t, out, t->reduced + block(t, rank) * e, mine);
     case GCOLL_ALLGATHER:
     case GCOLL_ALLTOALL:
         for (int r = 0; r < t->size; r++) {
@@ -151,7 +112,7 @@ static bool has_result(const trial *t, int rank)
         }
         return good;
     default:
-        return close_enough(t, out, t->reduced, t->out[rank].bytes / e);
+        return is_reduction(t, out, t->reduced, t->out[rank].bytes / e);
     }
 }
 

@@ -1,0 +1,89 @@
+/* gcoll-info: what this build can do on this machine. */
+#include <gcoll/world.h>
+
+#include "cli.h"
+
+static const struct option flags[] = {{"help", no_argument, NULL, 'h'}, {0}};
+
+static const cli command = {"gcoll-info",
+                            "Usage: gcoll-info\n"
+                            "Prints the version, what works on this machine and why anything does\n"
+                            "not, the algorithms, the rules that choose them, and the settings.\n"
+                            "\n"
+                            "  -h, --help  print this\n",
+                            ":h", flags};
+
+static void keep(const char *sentence, void *context)
+{
+    gcoll_write_error_(context, "%s", sentence);
+}
+
+/* Makes a team of one, as the surest way to know. */
+static void print_shm(void)
+{
+    gcoll_error_ why = {""};
+    const gcoll_config config = {.log = keep, .context = &why};
+    const gcoll_bootstrap alone = {.size = 1};
+    gcoll_team *team;
+    if (gcoll_world_join(&alone, &config, &team) != GCOLL_OK) {
+        printf("  shm   unavailable: %s\n", why.text);
+        return;
+    }
+    printf("  shm   available: up to %d ranks, %.1f MiB of /dev/shm each\n", GCOLL_SHM_RANKS_,
+           (double)gcoll_shm_region_bytes_() / (1 << 20));
+    gcoll_team_destroy(team);
+}
+
+static void print_algorithms(void)
+{
+    static const char *const traits[] = {"needs multicast", "needs equal blocks",
+                                         "keeps rank order", "same bits on all ranks", "ring only"};
+    printf("\nAlgorithms\n");
+    for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a; a++) {
+        int gap = 20 - (int)strlen((*a)->name);
+        printf("  %-15s %s", gcoll_collective_name((*a)->collective), (*a)->name);
+        if ((*a)->radix)
+            printf("%*sradix %d", gap, "", (*a)->radix), gap = 0;
+        for (size_t bit = 0; bit < sizeof traits / sizeof *traits; bit++)
+            if ((*a)->traits >> bit & 1)
+                printf("%*s%s", gap, gap ? "" : ", ", traits[bit]), gap = 0;
+        printf("\n");
+    }
+}
+
+static void print_rules(void)
+{
+    printf("\nDefault rules: a call takes the first that covers it and can serve it\n");
+    for (const gcoll_rule *rule = gcoll_default_rules(); rule->algorithm; rule++) {
+        printf("  %-15s %s", gcoll_collective_name(rule->algorithm->collective),
+               rule->algorithm->name);
+        if (rule->radix)
+            printf(", radix %d", rule->radix);
+        if (rule->max_bytes)
+            printf(", up to %zu bytes", rule->max_bytes);
+        if (rule->max_ranks)
+            printf(", up to %d ranks", rule->max_ranks);
+        printf("\n");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const gcoll_config c = gcoll_config_complete_(NULL);
+    char cuda[400];
+    cli_next(&command, argc, argv);
+    cli_end(&command, argc, argv);
+    printf("gcoll %d.%d.%d\n", GCOLL_VERSION_MAJOR, GCOLL_VERSION_MINOR, GCOLL_VERSION_PATCH);
+    printf("\nTransports\n");
+    print_shm();
+    printf("  sim   available: a seeded network inside one thread\n");
+    gcoll_cuda_describe_(cuda, sizeof cuda);
+    printf("\nReductions\n  host  %s\n  cuda  %s\n", gcoll_isa_name_(gcoll_best_isa_()), cuda);
+    print_algorithms();
+    print_rules();
+    printf("\nDefault settings, in gcoll_config\n"
+           "  slice_bytes     %zu\n  scratch_bytes   %zu\n  pack_bytes      %zu\n"
+           "  lanes           %d\n  timeout         %g s\n",
+           c.slice_bytes, c.scratch_bytes, c.pack_bytes, c.lanes, c.timeout);
+    return 0;
+}

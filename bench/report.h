@@ -1,0 +1,100 @@
+/* gcoll-bench's output: nccl-tests' table, CSV or JSON. */
+#ifndef REPORT_H
+#define REPORT_H
+
+#include <stdio.h>
+
+#include <gcoll/args.h>
+
+typedef enum report_format { REPORT_TABLE, REPORT_CSV, REPORT_JSON } report_format;
+
+typedef struct report_row {
+    const gcoll_args *call;
+    const char *algorithm;
+    int ranks;
+    size_t bytes;      /* Of the longer vector. */
+    double seconds[2]; /* Out of place, and in place. */
+    size_t wrong[2];
+} report_row;
+
+typedef struct report {
+    report_format format;
+    size_t rows;
+    gcoll_collective last;
+} report;
+
+/* Bus bandwidth over algorithm bandwidth, as nccl-tests has it: the share of the vector that the
+ * best algorithm moves over a rank's link. */
+static inline double report_bus_factor(gcoll_collective collective, int ranks)
+{
+    const double share = (ranks - 1.0) / ranks;
+    return collective == GCOLL_ALLREDUCE ? 2 * share : gcoll_per_rank_(collective) ? share : 1;
+}
+
+static inline void report_heading(const report *r, const report_row *row)
+{
+    if (r->format == REPORT_JSON)
+        printf(r->rows ? ",\n" : "[\n");
+    if (r->format == REPORT_CSV && !r->rows)
+        printf("collective,algorithm,ranks,size,count,type,redop,root,time_us,algbw,busbw,wrong,"
+               "in_place_time_us,in_place_algbw,in_place_busbw,in_place_wrong\n");
+    if (r->format != REPORT_TABLE || (r->rows && r->last == row->call->collective))
+        return;
+    printf("#\n# %-14s on %3d rank%s %37s %32s\n", gcoll_collective_name(row->call->collective),
+           row->ranks, row->ranks == 1 ? " " : "s", "out-of-place", "in-place");
+    printf("#      size      count   type redop root      time   algbw   busbw #wrong"
+           "      time   algbw   busbw #wrong  algorithm\n"
+           "#       (B) (elements)                        (us)  (GB/s)  (GB/s)       "
+           "      (us)  (GB/s)  (GB/s)\n");
+}
+
+static inline void report_call(const report *r, const report_row *row)
+{
+    const gcoll_args *a = row->call;
+    const char *collective = gcoll_collective_name(a->collective), *type = gcoll_type_name(a->type);
+    const char *op = gcoll_collective_reduces(a->collective) ? gcoll_op_name(a->op) : "none";
+    const int root = gcoll_collective_has_root(a->collective) ? a->root : -1;
+    if (r->format == REPORT_TABLE)
+        printf("%11zu %10zu %6s %5s %4d", row->bytes, a->count, type, op, root);
+    else
+        printf(
+            r->format == REPORT_CSV
+                ? "%s,%s,%d,%zu,%zu,%s,%s,%d"
+                : "  {\"collective\": \"%s\", \"algorithm\": \"%s\", \"ranks\": %d, \"size\": %zu, "
+                  "\"count\": %zu, \"type\": \"%s\", \"redop\": \"%s\", \"root\": %d",
+            collective, row->algorithm, row->ranks, row->bytes, a->count, type, op, root);
+}
+
+static inline void report_add(report *r, const report_row *row)
+{
+    report_heading(r, row);
+    report_call(r, row);
+    for (int place = 0; place < 2; place++) {
+        const double us = row->seconds[place] * 1e6;
+        const double rate = row->bytes ? (double)row->bytes / row->seconds[place] * 1e-9 : 0;
+        const double bus = rate * report_bus_factor(row->call->collective, row->ranks);
+        if (r->format == REPORT_JSON)
+            printf(
+                ", \"%s\": {\"time_us\": %.6g, \"algbw\": %.6g, \"busbw\": %.6g, \"wrong\": %zu}",
+                place ? "in_place" : "out_of_place", us, rate, bus, row->wrong[place]);
+        else
+            printf(r->format == REPORT_CSV ? ",%.6g,%.6g,%.6g,%zu" : " %9.2f %7.2f %7.2f %6zu", us,
+                   rate, bus, row->wrong[place]);
+    }
+    if (r->format == REPORT_TABLE)
+        printf("  %s", row->algorithm);
+    printf(r->format == REPORT_JSON ? "}" : "\n");
+    fflush(stdout);
+    r->rows++;
+    r->last = row->call->collective;
+}
+
+static inline void report_end(const report *r, size_t wrong)
+{
+    if (r->format == REPORT_JSON)
+        printf(r->rows ? "\n]\n" : "[]\n");
+    if (r->format == REPORT_TABLE)
+        printf("#\n# Wrong elements: %zu %s\n", wrong, wrong ? "FAILED" : "OK");
+}
+
+#endif
