@@ -7,9 +7,9 @@ endfunction()
 
 include(${PROJECT_SOURCE_DIR}/cmake/ptx.cmake)
 
-set(cuda_roots ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /opt/cuda)
-find_path(GCOLL_CUDA_INCLUDE cuda.h PATHS ${cuda_roots} PATH_SUFFIXES include)
-find_program(GCOLL_PTXAS ptxas PATHS ${cuda_roots} PATH_SUFFIXES bin)
+set(cuda_roots HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda /opt/cuda)
+find_path(GCOLL_CUDA_INCLUDE cuda.h ${cuda_roots} PATH_SUFFIXES include)
+find_program(GCOLL_PTXAS ptxas ${cuda_roots} PATH_SUFFIXES bin)
 
 gcoll_program(gpu-print-ptx print_ptx.c)
 if(GCOLL_PTXAS)

@@ -187,9 +187,10 @@ Test(collectives, the_thread_has_no_context_or_another)
     for (int i = 0; i < 2; i++) {
         part parts[MOST_RANKS];
         make_parts(&big_sum, DEVICE, parts);
+        errand e = {contexts[i], parts};
         pthread_t thread;
         void *left_with;
-        cr_assert_eq(pthread_create(&thread, NULL, run_errand, &(errand){contexts[i], parts}), 0);
+        cr_assert_eq(pthread_create(&thread, NULL, run_errand, &e), 0);
         pthread_join(thread, &left_with);
         cr_assert_eq(left_with, contexts[i]);
         check_part(&parts[0]);

@@ -17,11 +17,11 @@ static void check_pass(buffer *buffers, int operands, int out, gcoll_op op, uint
     }
     const int ranks = operands + (int)(reference_random(seed) % 50);
     const buffer *b = &buffers[out];
-    gcoll_pass_ pass = {b->data, there, raw, operands, ranks, b->count, b->type, op};
-    ok(device->reduce(device, queue, &pass));
-    pass.out = b->expected;
-    pass.in = here;
+    gcoll_pass_ pass = {b->expected, here, raw, operands, ranks, b->count, b->type, op};
     reference_reduce(&pass);
+    pass.out = b->data;
+    pass.in = there;
+    ok(device->reduce(device, queue, &pass));
     ok(finish());
     char what[80];
     snprintf(what, sizeof what, "%s %s of %d operands into %d", gcoll_type_name(b->type),

@@ -86,7 +86,7 @@ static inline void expect_reduction(const call *c, char *const *inputs, int bloc
 {
     const gcoll_args *a = &c->args;
     const size_t bytes = a->count * gcoll_type_size(a->type);
-    const void *in[MOST_RANKS];
+    const void *in[MOST_RANKS] = {NULL};
     bool raw[MOST_RANKS];
     for (int r = 0; r < c->size; r++) {
         in[r] = inputs[r] + (size_t)block * bytes;

@@ -63,8 +63,10 @@ Test(strictness, the_host_faults_on_device_memory)
     standin_or_skip();
     const volatile char *there = allocate(DEVICE, 1);
     signal(SIGSEGV, on_fault);
-    if (!sigsetjmp(faulted, 1))
-        cr_assert_fail("the host read %d", *there);
+    if (sigsetjmp(faulted, 1))
+        return;
+    const char seen = *there;
+    cr_assert_fail("the host read %d", seen);
 }
 
 Test(strictness, a_misaligned_access_ruins_the_process)

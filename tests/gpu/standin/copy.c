@@ -11,7 +11,8 @@ typedef struct copy {
 static CUresult find_ends(CUdeviceptr to, CUdeviceptr from, size_t bytes, span *target,
                           span *source)
 {
-    if (!find_span(to, bytes, target) || !find_span(from, bytes, source))
+    const bool fits = find_span(to, bytes, target);
+    if (!find_span(from, bytes, source) || !fits)
         return refuse(CUDA_ERROR_INVALID_VALUE, "a copy of %zu bytes is out of bounds", bytes);
     if (to < from + bytes && from < to + bytes)
         return refuse(CUDA_ERROR_INVALID_VALUE, "a copy's ends overlap");

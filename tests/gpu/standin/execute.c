@@ -34,7 +34,7 @@ static uint64_t from_real(double wide, unsigned bits)
 
 static double from_half(uint64_t half)
 {
-    const int exponent = half >> 10 & 31, fraction = half & 1023;
+    const int exponent = (int)(half >> 10 & 31), fraction = (int)(half & 1023);
     const double size = exponent == 31 ? (fraction ? NAN : INFINITY)
                         : exponent     ? ldexp(1024 + fraction, exponent - 25)
                                        : ldexp(fraction, -24);
