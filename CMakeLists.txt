@@ -19,6 +19,7 @@ option(GCOLL_TESTS "Build the tests, which need Criterion" OFF)
 option(GCOLL_WERROR "Make warnings errors" OFF)
 set(GCOLL_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
+include(cmake/Install.cmake)
 if(GCOLL_PROGRAMS OR GCOLL_TESTS)
   include(cmake/Programs.cmake)
   add_subdirectory(bench)

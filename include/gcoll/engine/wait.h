@@ -6,7 +6,7 @@
 
 enum {
     GCOLL_POLLS_ = 64,         /* Between two looks at the clock. */
-    GCOLL_SPIN_NS_ = 50000,   /* A wait spins for so long, */
+    GCOLL_SPIN_NS_ = 50000,    /* A wait spins for so long, */
     GCOLL_YIELD_NS_ = 2000000, /* yields until so long, and then sleeps. */
     GCOLL_DOZE_NS_ = 1000000,  /* Between polls while a team is made or destroyed. */
     GCOLL_NAP_NS_ = 100000,    /* A sleep that nothing can end early. */

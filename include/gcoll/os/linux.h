@@ -4,6 +4,7 @@
 #define GCOLL_OS_LINUX_H
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/types.h>
@@ -32,5 +33,11 @@ ssize_t gcoll_process_vm_readv_(pid_t pid, const struct iovec *local, unsigned l
 #endif
 
 enum { GCOLL_CLOCK_MONOTONIC_ = 1, GCOLL_MADV_REMOVE_ = 9 };
+
+#ifdef O_TMPFILE
+enum { GCOLL_O_NAMELESS_ = O_TMPFILE | O_CLOEXEC };
+#else
+enum { GCOLL_O_NAMELESS_ = __O_TMPFILE | __O_CLOEXEC };
+#endif
 
 #endif

@@ -1,10 +1,8 @@
-/* How shm's ranks come to share a segment. Rank 0 makes it and unlinks it at once, and hands the
- * others its descriptor, so there is no file to outlive a job and none to find stale. Each stage
- * ends in an allgather of cards, from which all ranks learn of any rank's failure. */
+/* How shm's ranks come to share a segment. Rank 0 makes it without a name and hands the others its
+ * descriptor, so there is no file to outlive a job and none to find stale. They swap cards before
+ * and after, and so all learn of any rank's failure. */
 #ifndef GCOLL_TRANSPORT_SHM_CONNECT_H
 #define GCOLL_TRANSPORT_SHM_CONNECT_H
-
-#include <fcntl.h>
 
 #include "heap.h"
 
@@ -31,6 +29,20 @@ static inline gcoll_socket_name_ gcoll_shm_socket_name_(const gcoll_shm_card_ *c
     return gcoll_name_socket_(card->name, "");
 }
 
+/* A POSIX shared memory object with no name. Where the kernel cannot make one so, it has a name for
+ * the moment between two calls. */
+static inline void gcoll_shm_create_file_(gcoll_shm_ *shm)
+{
+    shm->file = open("/dev/shm", O_RDWR | GCOLL_O_NAMELESS_, 0600);
+    if (shm->file >= 0)
+        return;
+    char path[32];
+    snprintf(path, sizeof path, "/gcoll-%llx", (unsigned long long)shm->card.name);
+    shm->file = shm_open(path, O_RDWR | O_CREAT | O_EXCL, 0600);
+    if (shm->file < 0 || shm_unlink(path))
+        gcoll_shm_note_error_(shm, GCOLL_SHM_CREATE_, errno);
+}
+
 static inline void gcoll_shm_write_card_(gcoll_shm_ *shm)
 {
     gcoll_shm_card_ *card = &shm->card;
@@ -44,13 +56,8 @@ static inline void gcoll_shm_write_card_(gcoll_shm_ *shm)
     shm->socket = named ? gcoll_socket_(SOCK_DGRAM) : -1;
     if (shm->socket < 0 || bind(shm->socket, (const struct sockaddr *)&name.address, name.bytes))
         gcoll_shm_note_error_(shm, GCOLL_SHM_LISTEN_, errno);
-    if (shm->bootstrap.rank != 0)
-        return;
-    char path[32];
-    snprintf(path, sizeof path, "/gcoll-%llx", (unsigned long long)card->name);
-    shm->file = shm_open(path, O_RDWR | O_CREAT | O_EXCL, 0600);
-    if (shm->file < 0 || shm_unlink(path))
-        gcoll_shm_note_error_(shm, GCOLL_SHM_CREATE_, errno);
+    if (shm->bootstrap.rank == 0)
+        gcoll_shm_create_file_(shm);
 }
 
 static inline size_t gcoll_shm_segment_bytes_(const gcoll_shm_ *shm)

@@ -1,0 +1,50 @@
+# A thin front for CMake. Each target installs the Debian or Ubuntu packages that it lacks.
+BUILD ?= build
+PREFIX ?= /usr/local
+RANKS ?= $(shell n=$$(nproc); echo $$((n < 2 ? 2 : n > 4 ? 4 : n)))
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+MAKEFLAGS += --no-print-directory
+
+# $(call need,COMMAND,PACKAGE): the package, unless its command is here from elsewhere.
+need = $(if $(shell command -v $(1)),,$(2))
+TOOLS = $(call need,$(CC),gcc libc6-dev) $(call need,cmake,cmake)
+TEST_TOOLS = $(TOOLS) libcriterion-dev $(call need,pkg-config,pkg-config) $(call need,python3,python3)
+CONFIGURE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: all run test bench ptx gpu-bundle install clean configure configure-tests
+.NOTPARALLEL:
+
+all: configure
+	@$(COMPILE)
+
+run: configure
+	@$(COMPILE) --target gcoll-run gcoll-bench
+	$(BUILD)/bin/gcoll-run -n $(RANKS) $(BUILD)/bin/gcoll-bench -c all -b 8 -e 32M -f 16
+
+test: configure-tests
+	@$(COMPILE)
+	cd $(BUILD) && ctest --output-on-failure --no-tests=error
+
+bench: TOOLS += libopenmpi-dev openmpi-bin strace
+bench: configure
+	@$(COMPILE) --target gcoll-run gcoll-bench host-reduce versus-mpi
+	bench/figures.sh $(BUILD)/bin
+
+ptx gpu-bundle: configure-tests
+	@$(COMPILE) --target $@
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD)
+
+configure:
+	@cmake/need.sh $(TOOLS)
+	@$(CONFIGURE)
+
+configure-tests:
+	@cmake/need.sh $(TEST_TOOLS)
+	@$(CONFIGURE) -DGCOLL_TESTS=ON

@@ -1,0 +1,30 @@
+#!/bin/bash
+# figures.sh BIN: measures the figures in docs/performance.md. Run nothing else meanwhile.
+set -eu
+bin=$1 top=$(dirname "$0")/..
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+grep -m 1 'model name' /proc/cpuinfo || uname -m
+for flag in '' --unchanged; do
+    echo "== Beside Open MPI $flag"
+    mpirun -n 2 --bind-to core "$bin/versus-mpi" $flag
+done
+
+echo '== gcoll_reduce_local'
+"$bin/host-reduce"
+
+echo '== System calls of 2 processes that run 8-byte allreduces, start-up included'
+for batch in 1 100000; do
+    echo "$((14 * batch)) calls:"
+    strace -f -c -U name,calls -S name -o "$work/$batch" "$bin/gcoll-run" -n 2 --bind \
+        "$bin/gcoll-bench" -e 8 -n $batch >/dev/null
+    grep -E 'total|yield|ppoll|sendmsg' "$work/$batch"
+done
+
+echo '== Compile time at -O2'
+for file in calls makes; do
+    TIMEFORMAT="$file.c: %R s"
+    time cc -std=c11 -O2 -I "$top/include" -c "$top/tests/package/user/$file.c" -o "$work/$file.o"
+done

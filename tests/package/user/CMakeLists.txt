@@ -1,0 +1,12 @@
+# A user's project of two files, which takes gcoll from GCOLL_SOURCE or else finds it installed.
+cmake_minimum_required(VERSION 3.18)
+project(user C)
+if(GCOLL_SOURCE)
+  include(FetchContent)
+  FetchContent_Declare(gcoll SOURCE_DIR ${GCOLL_SOURCE})
+  FetchContent_MakeAvailable(gcoll)
+else()
+  find_package(gcoll 0.1 REQUIRED)
+endif()
+add_executable(user makes.c calls.c)
+target_link_libraries(user PRIVATE gcoll::gcoll)

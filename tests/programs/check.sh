@@ -1,0 +1,58 @@
+#!/bin/sh
+# check.sh BIN: runs the programs and the examples as a user would.
+set -u
+PATH=$1:$PATH
+failures=0
+
+# expect STATUS PATTERN COMMAND...: the command exits so, and prints a line that matches.
+expect() {
+    wanted=$1 pattern=$2
+    shift 2
+    output=$("$@" 2>&1)
+    status=$?
+    [ "$status" = "$wanted" ] && printf '%s\n' "$output" | grep -Eq -e "$pattern" && return
+    printf 'FAILED: %s\nexited with %s, not %s, or lacks /%s/:\n%s\n' "$*" "$status" "$wanted" \
+        "$pattern" "$output"
+    failures=$((failures + 1))
+}
+
+for program in gcoll-run gcoll-bench gcoll-info gcoll-lab host-reduce; do
+    expect 0 "^Usage:.* $program" "$program" --help
+    expect 2 'unknown flag --bogus' "$program" --bogus
+    expect 2 'unknown flag -Z' "$program" -Z
+done
+
+expect 0 '^1 ranks, whose numbers add up to 0$' example-allreduce
+expect 0 '^7 ranks, whose numbers add up to 21$' gcoll-run -n 7 example-allreduce
+expect 0 '^4 of 4 ranks' example-own-transport
+
+expect 0 '^2/3 -n$' gcoll-run -n 3 sh -c 'echo "$GCOLL_RANK/$GCOLL_SIZE $0"' -n
+expect 0 '^1$' gcoll-run -n 2 --bind nproc
+expect 3 'rank 1 exited with 3' gcoll-run -n 3 sh -c '[ "$GCOLL_RANK" = 1 ] && exit 3; exec sleep 500'
+expect 137 'rank 0 died' gcoll-run -n 1 sh -c 'kill -KILL $$'
+expect 127 'cannot run no-such-program' gcoll-run -n 2 no-such-program
+expect 2 'from 1 to 256' gcoll-run -n 0 true
+expect 2 '-n needs a value' gcoll-run -n
+expect 2 'name a program' gcoll-run -n 2
+
+expect 0 'shm +available' gcoll-info
+expect 0 'alltoall +bruck' gcoll-info
+
+quick='-n 1 -e 40K -f 9'
+for flags in '-c all' '-c all -d bf16 -o avg -r 2 --memory shared' '-d i8 -o lxor -b 0' \
+    '-c alltoall,allgather -a bruck --radix 3 -d f8e5m2'; do
+    expect 0 '^# Wrong elements: 0 OK$' gcoll-run -n 3 gcoll-bench $quick $flags
+done
+expect 0 '^allreduce,ring,2,65536,16384,f32,sum,-1,([0-9.e+-]+,){3}0,([0-9.e+-]+,){3}0$' \
+    gcoll-run -n 2 gcoll-bench -n 1 -a ring -b 64KiB -e 64k --format csv
+expect 0 '"size": 52488' sh -c 'gcoll-bench -n 1 -e 64K -f 9 --format json | python3 -m json.tool'
+expect 2 "-b takes a whole number .* not '8x'" gcoll-bench -b 8x
+expect 2 'more than -e' gcoll-bench -b 2M -e 1M
+expect 2 "bcast has no algorithm 'ring'" gcoll-bench -c bcast -a ring
+expect 2 'band is not defined on -d f32' gcoll-bench -o band
+expect 1 'root 5 is not a rank' gcoll-bench -c bcast -r 5
+# Ranks that disagree on the operator get wrong results, which the check must see.
+expect 1 'FAILED' gcoll-run -n 2 sh -c "gcoll-bench $quick -a ring -d i32 -o \$([ \$GCOLL_RANK = 0 ] && echo min || echo max)"
+expect 0 '^ +bf16( +[0-9.]+){3}$' host-reduce -b 64K
+
+[ "$failures" = 0 ]

@@ -1,0 +1,315 @@
+/* Ranks that really run side by side: processes that meet by gcoll_world_create, and threads. */
+#include <dirent.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <gcoll/world.h>
+
+#include "support/trial.h"
+
+TestSuite(processes, .timeout = 120);
+
+static char logged[800];
+
+static void keep(const char *sentence, void *context)
+{
+    (void)context;
+    strncat(logged, sentence, sizeof logged - strlen(logged) - 1);
+}
+
+static void take_place(const char *rank, const char *size)
+{
+    static char job[32];
+    if (!*job)
+        snprintf(job, sizeof job, "test-%d", getpid());
+    setenv("GCOLL_JOB", job, 1);
+    setenv("GCOLL_RANK", rank, 1);
+    setenv("GCOLL_SIZE", size, 1);
+}
+
+/* Starts up to 9 ranks, each of which exits with whether `body` failed on its team. */
+static void spawn(int size, pid_t *pids, bool (*body)(gcoll_team *))
+{
+    for (int r = size - 1; r >= 0; r--) {
+        take_place((char[]){(char)('0' + r), 0}, (char[]){(char)('0' + size), 0});
+        pids[r] = fork();
+        cr_assert_geq(pids[r], 0);
+        if (pids[r])
+            continue;
+        gcoll_team *team = NULL;
+        alarm(100);
+        const bool good =
+            gcoll_world_create(&(gcoll_config){.timeout = 60}, &team) == GCOLL_OK && body(team);
+        if (!good)
+            fprintf(stderr, "rank %d: %s\n", r, gcoll_team_error(team));
+        _exit(gcoll_team_destroy(team) != GCOLL_OK || !good);
+    }
+}
+
+static int reap(pid_t pid)
+{
+    int how = -1;
+    waitpid(pid, &how, 0);
+    return how;
+}
+
+static void run_job(int size, bool (*body)(gcoll_team *))
+{
+    pid_t pids[9];
+    spawn(size, pids, body);
+    for (int r = 0; r < size; r++)
+        cr_expect_eq(reap(pids[r]), 0, "rank %d of %d", r, size);
+}
+
+static bool run_trial(gcoll_team *team, trial t)
+{
+    const int rank = gcoll_team_rank(team);
+    trial_make(&t, gcoll_team_size(team));
+    const bool good = gcoll_run(team, &t.args[rank]) == GCOLL_OK && !trial_fault(&t, rank);
+    trial_free(&t);
+    return good;
+}
+
+static bool every_algorithm(gcoll_team *team)
+{
+    bool good = true;
+    uint64_t seed = 0;
+    for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a; a++)
+        for (size_t count = 1; count < 50000 && good; count *= 35, seed++)
+            good = run_trial(team, (trial){.seed = seed,
+                                           .in_place = seed,
+                                           .call = {.collective = (*a)->collective,
+                                                    .algorithm = *a,
+                                                    .type = GCOLL_I32,
+                                                    .count = count,
+                                                    .root = (int)seed % gcoll_team_size(team)}});
+    return good;
+}
+
+Test(processes, run_every_algorithm)
+{
+    run_job(2, every_algorithm);
+    run_job(5, every_algorithm);
+}
+
+static bool fixed_calls(gcoll_team *team)
+{
+    const int32_t r = gcoll_team_rank(team), in[2] = {r + 1, 10 * (r + 1)};
+    int32_t sum[2], most[2], mine, all[2], swapped[2], cast = r, local = 5;
+    const int failed = gcoll_allreduce(team, in, sum, 2, GCOLL_I32, GCOLL_SUM) ||
+                       gcoll_reduce(team, in, r ? most : NULL, 2, GCOLL_I32, GCOLL_MAX, 1) ||
+                       gcoll_reduce_scatter(team, in, &mine, 1, GCOLL_I32, GCOLL_PROD) ||
+                       gcoll_reduce_local(team, in, &local, 1, GCOLL_I32, GCOLL_SUM) ||
+                       gcoll_bcast(team, &cast, 1, GCOLL_I32, 1) ||
+                       gcoll_allgather(team, in, all, 1, GCOLL_I32) ||
+                       gcoll_alltoall(team, in, swapped, 1, GCOLL_I32) || gcoll_barrier(team);
+    return !failed && sum[1] == 30 && (!r || most[1] == 20) && mine == (r ? 200 : 2) &&
+           local == 6 + r && cast == 1 && all[0] == 1 && all[1] == 2 &&
+           swapped[0] == (r ? 10 : 1) && swapped[1] == (r ? 20 : 2);
+}
+
+static bool more_worlds(gcoll_team *first)
+{
+    bool good = true;
+    for (int i = 0; i < 20 && good; i++) {
+        gcoll_team *team = NULL;
+        good =
+            gcoll_world_create(NULL, &team) == GCOLL_OK && fixed_calls(team) && fixed_calls(first);
+        gcoll_team_destroy(team);
+    }
+    return good;
+}
+
+Test(processes, make_the_world_again_and_again)
+{
+    run_job(2, more_worlds);
+}
+
+static long turns;
+
+static uint64_t counting_clock(void *context)
+{
+    (void)context;
+    turns++;
+    return gcoll_now_();
+}
+
+/* Every turn of a wait reads the clock, so one that sleeps reads it seldom. */
+static bool sleep_for_a_latecomer(gcoll_team *team)
+{
+    team->engine->config.clock = counting_clock;
+    if (gcoll_team_rank(team) == 1)
+        usleep(700000);
+    return gcoll_barrier(team) == GCOLL_OK && turns < 50000;
+}
+
+Test(processes, a_long_wait_sleeps)
+{
+    run_job(2, sleep_for_a_latecomer);
+}
+
+static bool event_loop(gcoll_team *team)
+{
+    gcoll_request *request = NULL;
+    bool slept = gcoll_team_rank(team) == 1;
+    if (slept)
+        usleep(300000);
+    gcoll_start(team, &(gcoll_args){.collective = GCOLL_BARRIER}, &request);
+    while (gcoll_test(request) == GCOLL_IN_PROGRESS) {
+        struct pollfd watched = {.events = POLLIN};
+        uint64_t nanoseconds = 0;
+        if (gcoll_team_arm(team, &watched.fd, &nanoseconds) != GCOLL_OK)
+            continue;
+        if (poll(&watched, 1, 30000) != 1 || !nanoseconds)
+            return false;
+        slept = true;
+    }
+    return gcoll_test(request) == GCOLL_OK && slept;
+}
+
+Test(processes, an_event_loop_is_woken_through_the_descriptor)
+{
+    run_job(2, event_loop);
+}
+
+static volatile int *laps; /* Shared with the ranks. */
+
+static bool loop_for_ever(gcoll_team *team)
+{
+    while (run_trial(team, (trial){.call.count = 3000}))
+        ++*laps;
+    return false;
+}
+
+static int files_left(void)
+{
+    int count = 0;
+    DIR *folder = opendir("/dev/shm");
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        count += !strncmp(entry->d_name, "gcoll-", 6);
+    if (folder)
+        closedir(folder);
+    return count;
+}
+
+static void share_laps(void)
+{
+    laps = mmap(NULL, sizeof *laps, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
+
+Test(processes, a_killed_job_leaves_nothing_and_its_name_is_free, .init = share_laps)
+{
+    const int before = files_left();
+    for (unsigned delay = 0; delay <= 12; delay++) { /* Through start-up, and last in mid-run. */
+        pid_t pids[4];
+        spawn(4, pids, loop_for_ever);
+        usleep(delay * 1000);
+        while (delay == 12 && !*laps)
+            usleep(1000);
+        for (int r = 0; r < 4; r++) /* So that none lives to complain of another's death. */
+            kill(pids[r], SIGSTOP);
+        for (int r = 0; r < 4; r++) {
+            kill(pids[r], SIGKILL);
+            reap(pids[r]);
+        }
+    }
+    cr_assert_leq(files_left(), before);
+    run_job(2, fixed_calls);
+}
+
+/* Rank 2 sends for ever, until it is killed; ranks 0 and 1 then go on without it. */
+static bool outlive_a_sender(gcoll_team *team)
+{
+    static char data[100000];
+    const gcoll_args cast = {
+        .collective = GCOLL_BCAST, .root = 2, .count = sizeof data, .out = data, .timeout = 1};
+    gcoll_team *pair = NULL;
+    if (gcoll_team_rank(team) < 2 &&
+        gcoll_team_subset(team, 1, (int[]){0, 1}, 2, &pair) != GCOLL_OK)
+        return false;
+    while (gcoll_run(team, &cast) == GCOLL_OK)
+        ++*laps;
+    const bool good = strstr(gcoll_team_error(team), "waiting for rank 2") && every_algorithm(pair);
+    gcoll_team_destroy(pair);
+    return good;
+}
+
+Test(processes, a_killed_sender_is_named_and_blocks_nobody_else, .init = share_laps)
+{
+    pid_t pids[3];
+    spawn(3, pids, outlive_a_sender);
+    while (*laps < 100)
+        usleep(1000);
+    kill(pids[2], SIGKILL);
+    cr_assert(reap(pids[2]) != 0 && reap(pids[0]) == 0 && reap(pids[1]) == 0);
+}
+
+Test(processes, a_bad_launch_is_explained)
+{
+    static const struct {
+        const char *rank, *size;
+        gcoll_status status;
+        const char *sentence;
+    } launches[] = {{"2", "2", GCOLL_ERR_ARGUMENT, "GCOLL_RANK must be a whole number from 0 to 1"},
+                    {"0", "two", GCOLL_ERR_ARGUMENT, "GCOLL_SIZE"},
+                    {"", "2", GCOLL_ERR_ARGUMENT, "GCOLL_RANK"},
+                    {"0", "257", GCOLL_ERR_UNSUPPORTED, "at most 256"},
+                    {"0", "3", GCOLL_ERR_TIMEOUT, "waiting for rank 1"},
+                    {"2", "3", GCOLL_ERR_TIMEOUT, "waiting for rank 0"}};
+    const gcoll_config config = {.log = keep, .timeout = 0.05};
+    gcoll_team *team = NULL;
+    for (size_t i = 0; i < sizeof launches / sizeof *launches; i++) {
+        *logged = 0;
+        take_place(launches[i].rank, launches[i].size);
+        cr_assert_eq(gcoll_world_create(&config, &team), launches[i].status);
+        assert_says(logged, launches[i].sentence);
+    }
+    clearenv();
+    setenv("PMI_SIZE", "4", 1);
+    cr_assert_eq(gcoll_world_create(&config, &team), GCOLL_ERR_UNSUPPORTED);
+    cr_assert_null(team);
+    clearenv();
+    cr_assert_eq(gcoll_world_create(&config, &team), GCOLL_OK);
+    cr_assert_eq(gcoll_team_size(team), 1);
+    gcoll_team_destroy(team);
+}
+
+enum { THREADS = 3 };
+
+static pthread_barrier_t meeting;
+
+static gcoll_status meet(void *rank, const void *mine, void *all, size_t bytes)
+{
+    static char board[THREADS * 256];
+    memcpy(board + (uintptr_t)rank * bytes, mine, bytes);
+    pthread_barrier_wait(&meeting);
+    memcpy(all, board, THREADS * bytes);
+    pthread_barrier_wait(&meeting);
+    return GCOLL_OK;
+}
+
+static void *run_thread(void *rank)
+{
+    const gcoll_bootstrap bootstrap = {
+        .rank = (int)(uintptr_t)rank, .size = THREADS, .allgather = meet, .context = rank};
+    gcoll_team *team = NULL;
+    const bool good =
+        gcoll_world_join(&bootstrap, NULL, &team) == GCOLL_OK && every_algorithm(team);
+    gcoll_team_destroy(team);
+    return good ? &meeting : NULL;
+}
+
+Test(processes, threads_are_ranks_too)
+{
+    pthread_t threads[THREADS];
+    pthread_barrier_init(&meeting, NULL, THREADS);
+    for (uintptr_t r = 0; r < THREADS; r++)
+        cr_assert_eq(pthread_create(&threads[r], NULL, run_thread, (void *)r), 0);
+    for (int r = 0; r < THREADS; r++) {
+        void *good = NULL;
+        pthread_join(threads[r], &good);
+        cr_expect_not_null(good, "rank %d", r);
+    }
+}
