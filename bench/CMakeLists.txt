@@ -6,6 +6,7 @@ foreach(name run info bench lab)
 endforeach()
 
 gcoll_program(host-reduce host_reduce.c)
+gcoll_program(gpu-reduce gpu_reduce.c)
 
 find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)

@@ -11,8 +11,8 @@ static const struct option options[] = {{"bytes", required_argument, NULL, 'b'},
                                         {NULL, 0, NULL, 0}};
 
 static const cli command = {
-    "gcoll-gpu-reduce",
-    "Usage: gcoll-gpu-reduce [-b BYTES] [-n BATCHES]\n"
+    "gpu-reduce",
+    "Usage: gpu-reduce [-b BYTES] [-n BATCHES]\n"
     "Times gcoll_reduce_local on device memory, f32 and bf16, against cuMemcpyDtoD, in "
     "alternating\n"
     "batches of 10 calls. Each call is waited for. A reduction of N bytes moves 3N, and a copy "

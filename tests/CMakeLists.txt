@@ -5,8 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 # gcoll_test(NAME SOURCE...): a Criterion program, test-NAME.
 function(gcoll_test name)
   gcoll_program(test-${name} ${ARGN})
-  target_compile_definitions(test-${name} PRIVATE _GNU_SOURCE
-                             $<$<BOOL:${GCOLL_SANITIZE}>:GCOLL_TEST_SANITIZED>)
+  target_compile_definitions(test-${name} PRIVATE _GNU_SOURCE)
   target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test-${name} PRIVATE PkgConfig::criterion)
   add_test(NAME ${name} COMMAND test-${name})

@@ -30,7 +30,7 @@ done
 run bin/gcoll-run -n 3 bin/test-gpu-processes
 run bin/gcoll-run -n 2 bin/example-device-buffers
 # shellcheck disable=SC2086 # $size is several words, or none.
-run bin/gcoll-gpu-reduce $size
+run bin/gpu-reduce $size
 
 printf '\n%s\n' "$driver"
 [ -z "$failed" ] || { echo "FAILED:$failed" && exit 1; }
