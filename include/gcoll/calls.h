@@ -17,7 +17,8 @@ static inline gcoll_status gcoll_call_(gcoll_team *team, gcoll_collective collec
     args.type = type;
     args.op = op;
     args.root = root;
-    return gcoll_run(team, &args);
+    GCOLL_TRY_(gcoll_team_usable_(team));
+    return gcoll_run_(team, &args);
 }
 
 /** Gives every rank the reduction of all ranks' inputs, in the same bits. */

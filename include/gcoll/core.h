@@ -67,6 +67,9 @@ static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport,
     for (int i = 0; i < size; i++)
         gcoll_team_seat_(team, i, i, c.nodes ? c.nodes[i] : 0);
     team->status = GCOLL_IN_PROGRESS;
+    const gcoll_entries_ code = {gcoll_request_begin_, gcoll_request_launch_, gcoll_request_await_,
+                                 gcoll_engine_turn_,   gcoll_engine_arm_,     gcoll_size_scratch_};
+    e->code = code;
     e->transport = t;
     e->builtin_rules = rules;
     e->reduce = gcoll_host_reducer_(gcoll_best_isa_());

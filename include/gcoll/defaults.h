@@ -9,22 +9,22 @@
  *  others cannot serve: an operator that does not commute, or a transport that is only a ring. */
 GCOLL_API const gcoll_rule *gcoll_default_rules(void)
 {
-    enum { KiB = 1024, any = 0 };
+    enum { any = 0 };
     static const gcoll_rule rules[] = {/* Algorithm, most bytes, most ranks, radix. */
-                                       {&gcoll_one_shot_allreduce, 16 * KiB, 2, 0},
-                                       {&gcoll_one_shot_allreduce, 2 * KiB, 8, 0},
+                                       {&gcoll_one_shot_allreduce, 16 << 10, 2, 0},
+                                       {&gcoll_one_shot_allreduce, 2 << 10, 8, 0},
                                        {&gcoll_two_shot_allreduce, any, 8, 0},
-                                       {&gcoll_recursive_doubling_allreduce, 16 * KiB, any, 0},
+                                       {&gcoll_recursive_doubling_allreduce, 16 << 10, any, 0},
                                        {&gcoll_two_shot_allreduce, any, 32, 0},
                                        {&gcoll_ring_allreduce, any, any, 0},
                                        {&gcoll_recursive_doubling_allreduce, any, any, 0},
 
                                        {&gcoll_multicast_bcast, any, 32, 0},
-                                       {&gcoll_knomial_bcast, 16 * KiB, any, 4},
+                                       {&gcoll_knomial_bcast, 16 << 10, any, 4},
                                        {&gcoll_knomial_bcast, any, any, 2},
 
                                        {&gcoll_direct_allgather, any, 8, 0},
-                                       {&gcoll_bruck_allgather, 16 * KiB, any, 2},
+                                       {&gcoll_bruck_allgather, 16 << 10, any, 2},
                                        {&gcoll_ring_allgather, any, any, 0},
 
                                        {&gcoll_direct_alltoall, any, 16, 0},
@@ -35,7 +35,7 @@ GCOLL_API const gcoll_rule *gcoll_default_rules(void)
                                        {&gcoll_ring_reduce_scatter, any, any, 0},
                                        {&gcoll_direct_reduce_scatter, any, any, 0},
 
-                                       {&gcoll_knomial_reduce, 16 * KiB, any, 4},
+                                       {&gcoll_knomial_reduce, 16 << 10, any, 4},
                                        {&gcoll_knomial_reduce, any, any, 2},
                                        {&gcoll_direct_reduce, any, any, 0},
 

@@ -26,20 +26,21 @@ static inline gcoll_status gcoll_team_accepts_(gcoll_team *team, const void *arg
                     : GCOLL_FAIL_(&team->error, GCOLL_ERR_ARGUMENT, "`%s` is null", name);
 }
 
-/* Gives a running or finished request, which the caller holds. */
-static inline gcoll_status gcoll_begin_(gcoll_team *team, const gcoll_args *args,
-                                        gcoll_request **out)
+/* Starts a call whose arguments have this header's size, and waits for it. */
+static inline gcoll_status gcoll_run_(gcoll_team *team, const gcoll_args *args)
 {
-    gcoll_request *r;
-    GCOLL_TRY_(gcoll_request_take_(team, &r));
-    gcoll_status status = gcoll_prepare_(r, args);
-    if (status == GCOLL_OK)
-        status = gcoll_request_launch_(r);
-    if (status == GCOLL_OK)
-        *out = r;
-    else
-        gcoll_request_drop_(r);
+    gcoll_request *r = NULL;
+    GCOLL_TRY_(team->engine->code.begin(team, args, &r));
+    const gcoll_status status = team->engine->code.await(r);
+    gcoll_request_drop_(r);
     return status;
+}
+
+static inline gcoll_status gcoll_adopt_args_(gcoll_team *team, gcoll_args *ours,
+                                             const gcoll_args *args)
+{
+    gcoll_adopt_(ours, sizeof *ours, args);
+    return gcoll_team_accepts_(team, args, "args");
 }
 
 static inline void gcoll_set_deadline_(gcoll_request *r)
@@ -53,9 +54,10 @@ static inline void gcoll_set_deadline_(gcoll_request *r)
 GCOLL_API gcoll_status gcoll_start(gcoll_team *team, const gcoll_args *args,
                                    gcoll_request **request)
 {
-    gcoll_request *r;
-    GCOLL_TRY_(gcoll_team_accepts_(team, args, "args"));
-    GCOLL_TRY_(gcoll_begin_(team, args, &r));
+    gcoll_args ours;
+    gcoll_request *r = NULL;
+    GCOLL_TRY_(gcoll_adopt_args_(team, &ours, args));
+    GCOLL_TRY_(team->engine->code.begin(team, &ours, &r));
     gcoll_set_deadline_(r);
     if (request)
         *request = r;
@@ -70,9 +72,7 @@ GCOLL_API gcoll_status gcoll_team_progress(gcoll_team *team)
 {
     if (!team || team->status == GCOLL_IN_PROGRESS)
         return gcoll_team_usable_(team);
-    gcoll_engine_progress_(team->engine);
-    if (team->engine->running.first)
-        gcoll_engine_expire_(team->engine, gcoll_engine_now_(team->engine));
+    team->engine->code.turn(team->engine);
     return team->status;
 }
 
@@ -95,7 +95,7 @@ GCOLL_API gcoll_status gcoll_wait(gcoll_request *request)
     if (!request)
         return GCOLL_ERR_ARGUMENT;
     request->holders++; /* Its callback may free it. */
-    const gcoll_status status = gcoll_request_await_(request);
+    const gcoll_status status = request->team->engine->code.await(request);
     gcoll_request_drop_(request);
     return status;
 }
@@ -106,7 +106,7 @@ GCOLL_API gcoll_status gcoll_restart(gcoll_request *request)
     GCOLL_TRY_(gcoll_team_usable_(request ? request->team : NULL));
     if (request->status == GCOLL_IN_PROGRESS)
         return GCOLL_REFUSE_(request, "%s", "cannot restart a call that has not ended");
-    GCOLL_TRY_(gcoll_request_launch_(request));
+    GCOLL_TRY_(request->team->engine->code.launch(request));
     gcoll_set_deadline_(request);
     return GCOLL_OK;
 }
@@ -133,30 +133,19 @@ GCOLL_API const gcoll_algorithm *gcoll_request_algorithm(const gcoll_request *re
 /** Starts a call and waits for it. */
 GCOLL_API gcoll_status gcoll_run(gcoll_team *team, const gcoll_args *args)
 {
-    gcoll_request *r;
-    GCOLL_TRY_(gcoll_team_accepts_(team, args, "args"));
-    GCOLL_TRY_(gcoll_begin_(team, args, &r));
-    const gcoll_status status = gcoll_request_await_(r);
-    gcoll_request_drop_(r);
-    return status;
+    gcoll_args ours;
+    GCOLL_TRY_(gcoll_adopt_args_(team, &ours, args));
+    return gcoll_run_(team, &ours);
 }
 
 /** The scratch that a call on host buffers needs on this rank. Of the buffers, all that counts is
  *  whether `in` is GCOLL_IN_PLACE. */
 GCOLL_API gcoll_status gcoll_scratch_size(gcoll_team *team, const gcoll_args *args, size_t *bytes)
 {
-    gcoll_request r;
-    gcoll_extent_ x;
-    GCOLL_TRY_(gcoll_team_accepts_(team, args, "args"));
+    gcoll_args ours;
+    GCOLL_TRY_(gcoll_adopt_args_(team, &ours, args));
     GCOLL_TRY_(gcoll_team_accepts_(team, bytes, "bytes"));
-    memset(&r, 0, sizeof r);
-    r.team = team;
-    gcoll_take_args_(&r, args);
-    GCOLL_TRY_(gcoll_check_call_(&r, &x));
-    GCOLL_TRY_(gcoll_select_(&r, &x));
-    gcoll_arrange_(&r, &x);
-    *bytes = gcoll_must_shield_(&r) ? 0 : gcoll_scratch_bytes_(&r);
-    return GCOLL_OK;
+    return team->engine->code.size_scratch(team, &ours, bytes);
 }
 
 /** For an event loop: sleep until `descriptor` (unless it is -1) turns readable or `nanoseconds`
@@ -165,7 +154,7 @@ GCOLL_API gcoll_status gcoll_team_arm(gcoll_team *team, int *descriptor, uint64_
 {
     GCOLL_TRY_(gcoll_team_accepts_(team, descriptor, "descriptor"));
     GCOLL_TRY_(gcoll_team_accepts_(team, nanoseconds, "nanoseconds"));
-    return gcoll_engine_arm_(team->engine, descriptor, nanoseconds);
+    return team->engine->code.arm(team->engine, descriptor, nanoseconds);
 }
 
 #endif

@@ -35,7 +35,7 @@ GCOLL_API gcoll_status gcoll_team_released(gcoll_team *team)
     gcoll_team_progress(team);
     for (const gcoll_request *r = team->engine->all; r; r = r->sibling)
         for (int i = 0; r->team == team && r->stranded && i < r->lane_count; i++)
-            if (gcoll_lane_awaited_(&r->lanes[i]))
+            if (gcoll_awaited_peer_(&r->lanes[i]) >= 0)
                 return GCOLL_IN_PROGRESS;
     return GCOLL_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef GCOLL_ENGINE_AGREE_H
 #define GCOLL_ENGINE_AGREE_H
 
-#include "../request.h"
+#include "wait.h"
 
 /* An allreduce for operators that may count an input twice: a rank passes on all that it knows. */
 static inline void gcoll_spread_(gcoll_plan *p, bool ring)
@@ -92,7 +92,7 @@ static inline gcoll_status gcoll_agree_start_(gcoll_team *team)
     args.op = GCOLL_MAX;
     args.memory = GCOLL_MEMORY_HOST;
     args.algorithm = &ways[e->transport.ring_only];
-    GCOLL_TRY_(gcoll_begin_(team, &args, &e->agreement));
+    GCOLL_TRY_(gcoll_request_begin_(team, &args, &e->agreement));
     e->agreement->deadline = e->deadline;
     return GCOLL_OK;
 }
@@ -100,8 +100,7 @@ static inline gcoll_status gcoll_agree_start_(gcoll_team *team)
 static inline gcoll_status gcoll_agree_test_(gcoll_team *team)
 {
     gcoll_engine_ *e = team->engine;
-    gcoll_engine_progress_(e);
-    gcoll_engine_expire_(e, gcoll_engine_now_(e));
+    gcoll_engine_turn_(e);
     GCOLL_TRY_(e->agreement->status);
     gcoll_request_drop_(e->agreement);
     e->agreement = NULL;

@@ -8,15 +8,6 @@
     GCOLL_FAIL_(&(r)->team->error, GCOLL_ERR_ARGUMENT, "%s: " format,                              \
                 gcoll_collective_name((r)->args.collective), __VA_ARGS__)
 
-/* What follows from a call's arguments alone, in bytes. */
-typedef struct gcoll_extent_ {
-    size_t element;
-    size_t unit;    /* `count` elements, or the most in `counts`. All ranks have the same. */
-    size_t whole;   /* The longer of the two vectors. */
-    size_t used[2]; /* Of the input and the output, on this rank. */
-    bool in_place;
-} gcoll_extent_;
-
 static inline uint64_t gcoll_max_tag_(const gcoll_engine_ *e)
 {
     return ((uint64_t)1 << e->call_bits) - 1;
@@ -35,10 +26,6 @@ static inline gcoll_status gcoll_check_choices_(gcoll_request *r)
         return GCOLL_REFUSE_(r, "%d is not a gcoll_collective", (int)a->collective);
     if (gcoll_collective_has_root(a->collective) && (a->root < 0 || a->root >= r->team->size))
         return GCOLL_REFUSE_(r, "root %d is not a rank from 0 to %d", a->root, r->team->size - 1);
-    if (a->tag > gcoll_max_tag_(r->team->engine))
-        return GCOLL_REFUSE_(r, "tag %llu is above this transport's limit of %llu",
-                             (unsigned long long)a->tag,
-                             (unsigned long long)gcoll_max_tag_(r->team->engine));
     if ((unsigned)a->memory > GCOLL_MEMORY_CUDA)
         return GCOLL_REFUSE_(r, "%d is not a gcoll_memory", (int)a->memory);
     if (a->radix < 0 || a->radix == 1)
@@ -87,9 +74,10 @@ static inline gcoll_status gcoll_check_size_(gcoll_request *r, gcoll_extent_ *x)
     return GCOLL_OK;
 }
 
-/* Checks all but the buffers' addresses. */
-static inline gcoll_status gcoll_check_call_(gcoll_request *r, gcoll_extent_ *x)
+/* Checks a call's shape, and sets its extent. */
+static inline gcoll_status gcoll_check_shape_(gcoll_request *r)
 {
+    gcoll_extent_ *x = &r->extent;
     const gcoll_args *a = &r->args;
     GCOLL_TRY_(gcoll_check_choices_(r));
     GCOLL_TRY_(gcoll_check_element_(r, &x->element));
@@ -107,10 +95,16 @@ static inline gcoll_status gcoll_check_call_(gcoll_request *r, gcoll_extent_ *x)
     return GCOLL_OK;
 }
 
-static inline gcoll_status gcoll_check_buffers_(gcoll_request *r, const gcoll_extent_ *x)
+/* Checks what may differ between two calls of one shape. */
+static inline gcoll_status gcoll_check_particulars_(gcoll_request *r)
 {
+    const gcoll_extent_ *x = &r->extent;
     const gcoll_args *a = &r->args;
     const void *const buffers[2] = {a->in, a->out};
+    if (a->tag > gcoll_max_tag_(r->team->engine))
+        return GCOLL_REFUSE_(r, "tag %llu is above this transport's limit of %llu",
+                             (unsigned long long)a->tag,
+                             (unsigned long long)gcoll_max_tag_(r->team->engine));
     for (int b = 0; b < 2; b++) {
         const char *name = b == GCOLL_IN_ ? "input" : "output";
         if (!x->used[b])

@@ -2,7 +2,7 @@
 #ifndef GCOLL_ENGINE_LAYOUT_H
 #define GCOLL_ENGINE_LAYOUT_H
 
-#include "check.h"
+#include "state.h"
 
 enum {
     /* A call that only moves data gains nothing from slices that stay in cache. */
@@ -25,39 +25,38 @@ static inline size_t gcoll_block_bytes_(const gcoll_layout_ *l, int block)
                       : l->even + (i < l->extra ? l->element : 0);
 }
 
-/* The part of a block that is in a lane's slice. */
-static inline size_t gcoll_slice_bytes_(const gcoll_request *r, const gcoll_lane_ *lane, int block)
+/* The part of a block that is in the slice at `offset`. */
+static inline size_t gcoll_slice_bytes_(const gcoll_layout_ *l, size_t offset, int block)
 {
-    const size_t bytes = gcoll_block_bytes_(&r->layout, block);
-    return bytes > lane->offset ? gcoll_min_(bytes - lane->offset, r->layout.slice) : 0;
+    const size_t bytes = gcoll_block_bytes_(l, block);
+    return bytes > offset ? gcoll_min_(bytes - offset, l->slice) : 0;
 }
 
-/* That part, in the caller's buffer. It must not be empty. */
-static inline char *gcoll_callers_(const gcoll_request *r, const gcoll_lane_ *lane,
-                                   gcoll_place_ place)
+/* That part, in the caller's buffer. One that is not the whole vector is this rank's block. */
+static inline gcoll_spot_ gcoll_callers_spot_(const gcoll_request *r, gcoll_place_ place)
 {
-    const gcoll_buffer_ *b = &r->buffers[place.buffer];
-    return b->start + (gcoll_block_offset_(&r->layout, place.index) - b->origin + lane->offset);
+    const bool whole = r->extent.used[place.buffer] == r->extent.whole;
+    const gcoll_spot_ spot = {place.buffer,
+                              whole ? gcoll_block_offset_(&r->layout, place.index) : 0};
+    return spot;
 }
 
-/* That part, where the lane works on it. */
-static inline char *gcoll_address_(const gcoll_request *r, const gcoll_lane_ *lane,
-                                   gcoll_place_ place)
+/* That part, where a lane works on it. */
+static inline gcoll_spot_ gcoll_working_spot_(const gcoll_request *r, gcoll_place_ place)
 {
     const size_t slot = r->layout.slot;
-    if (place.buffer >= GCOLL_SCRATCH_) {
-        const size_t bank = (size_t)(place.buffer - GCOLL_SCRATCH_);
-        return lane->memory +
-               (bank * (size_t)r->schedule->plan.blocks + (size_t)place.index) * slot;
-    }
-    const size_t shadow = r->buffers[place.buffer].shadow;
-    return shadow == GCOLL_NO_SHADOW_ ? gcoll_callers_(r, lane, place)
-                                      : lane->memory + shadow + (size_t)place.index * slot;
+    const size_t vector =
+        place.buffer < GCOLL_SCRATCH_
+            ? r->buffers[place.buffer].shadow
+            : (size_t)(place.buffer - GCOLL_SCRATCH_) * (size_t)r->schedule->plan.blocks * slot;
+    const gcoll_spot_ spot = {GCOLL_LANE_MEMORY_, vector + (size_t)place.index * slot};
+    return vector == GCOLL_NO_SHADOW_ ? gcoll_callers_spot_(r, place) : spot;
 }
 
 /* Cuts the vectors into blocks. With `counts`, the offsets are filled in later. */
-static inline void gcoll_cut_blocks_(gcoll_request *r, const gcoll_extent_ *x)
+static inline void gcoll_cut_blocks_(gcoll_request *r)
 {
+    const gcoll_extent_ *x = &r->extent;
     gcoll_layout_ *l = &r->layout;
     const size_t blocks = (size_t)r->schedule->plan.blocks;
     l->element = x->element;
@@ -68,6 +67,7 @@ static inline void gcoll_cut_blocks_(gcoll_request *r, const gcoll_extent_ *x)
         l->even = r->args.count / blocks * x->element;
         l->extra = r->args.count % blocks;
     }
+    l->shortest = r->args.counts ? 0 : l->even;
     l->longest = l->even + (l->extra ? x->element : 0);
 }
 

@@ -5,35 +5,29 @@
 #include "layout.h"
 #include "select.h"
 
-static inline gcoll_status gcoll_find_buffer_(gcoll_request *r, const gcoll_extent_ *x, int which)
+static inline gcoll_status gcoll_find_buffer_(gcoll_request *r, int which, const void *start)
 {
     gcoll_device_ *device = r->team->engine->device;
     gcoll_buffer_ *b = &r->buffers[which];
-    gcoll_memory memory = r->args.memory;
-    const uintptr_t start = which == GCOLL_IN_ ? (uintptr_t)r->args.in : (uintptr_t)r->args.out;
-    b->start = x->used[which] ? (char *)start : NULL;
-    b->on_device = false;
-    if (!b->start || memory == GCOLL_MEMORY_HOST)
-        return GCOLL_OK;
-    if (!device)
-        return memory == GCOLL_MEMORY_CUDA ? gcoll_open_device_(r->team, -1) : GCOLL_OK;
-    GCOLL_TRY_(gcoll_from_device_(r->team, device->locate(device, b->start, &memory)));
-    b->on_device = memory == GCOLL_MEMORY_CUDA;
-    if (r->args.memory == GCOLL_MEMORY_CUDA && !b->on_device)
+    gcoll_memory memory = r->extent.used[which] ? r->args.memory : GCOLL_MEMORY_HOST;
+    const bool declared = memory == GCOLL_MEMORY_CUDA;
+    if (memory != GCOLL_MEMORY_HOST && device)
+        GCOLL_TRY_(gcoll_from_device_(r->team, device->locate(device, start, &memory)));
+    else if (declared)
+        return gcoll_open_device_(r->team, -1);
+    if (declared && memory != GCOLL_MEMORY_CUDA)
         return GCOLL_REFUSE_(r, "%s", "a buffer declared as GCOLL_MEMORY_CUDA is host memory");
+    r->shaped &= b->on_device == (memory == GCOLL_MEMORY_CUDA);
+    b->on_device = memory == GCOLL_MEMORY_CUDA;
+    b->start = r->extent.used[which] ? (char *)(uintptr_t)start : NULL;
     return GCOLL_OK;
-}
-
-static inline bool gcoll_uses_device_(const gcoll_request *r)
-{
-    return r->buffers[GCOLL_IN_].on_device || r->buffers[GCOLL_OUT_].on_device;
 }
 
 /* Whether transfers must keep off the caller's memory, since they could not be called back. */
 static inline bool gcoll_must_shield_(const gcoll_request *r)
 {
     const gcoll_engine_ *e = r->team->engine;
-    return !e->transport.cancel && !e->config.zero_copy && r->schedule->messages;
+    return !e->transport.cancel && !e->config.zero_copy && r->schedule->needs.messages;
 }
 
 /* Steps run on the device when kernels can do them and nothing has to come down for the transport.
@@ -41,10 +35,10 @@ static inline bool gcoll_must_shield_(const gcoll_request *r)
 static inline bool gcoll_runs_on_device_(const gcoll_request *r)
 {
     const gcoll_buffer_ *in = &r->buffers[GCOLL_IN_], *out = &r->buffers[GCOLL_OUT_];
-    if (!gcoll_uses_device_(r) || (r->args.reducer && r->schedule->operands > 1) ||
-        r->schedule->operands > GCOLL_DEVICE_OPERANDS_)
+    if (!gcoll_uses_device_(r) || (r->args.reducer && r->schedule->needs.widest > 1) ||
+        r->schedule->needs.widest > GCOLL_DEVICE_OPERANDS_)
         return false;
-    if (!r->schedule->messages && !r->schedule->plan.banks_)
+    if (!r->schedule->needs.messages && !r->schedule->plan.banks_)
         return out->on_device;
     return r->team->engine->transport.device_memory && !gcoll_must_shield_(r) &&
            (in->on_device || !in->start) && (out->on_device || !out->start);
@@ -56,22 +50,27 @@ static inline bool gcoll_needs_shadow_(const gcoll_request *r, int which)
     return b->start && (b->on_device != r->on_device || gcoll_must_shield_(r));
 }
 
+static inline bool gcoll_moves_to_front_(const gcoll_request *r)
+{
+    return r->args.collective == GCOLL_REDUCE_SCATTER && r->extent.in_place;
+}
+
 /* Decides where the steps run, and lays out the slices and a lane's memory. */
-static inline void gcoll_arrange_(gcoll_request *r, const gcoll_extent_ *x)
+static inline void gcoll_arrange_(gcoll_request *r)
 {
     const gcoll_schedule_ *s = r->schedule;
     r->on_device = gcoll_runs_on_device_(r);
     const bool shadows[2] = {gcoll_needs_shadow_(r, GCOLL_IN_), gcoll_needs_shadow_(r, GCOLL_OUT_)};
-    const bool alone = !s->messages && !s->plan.banks_ && !shadows[0] && !shadows[1];
-    gcoll_cut_blocks_(r, x);
+    const bool alone = !s->needs.messages && !s->plan.banks_ && !shadows[0] && !shadows[1];
+    gcoll_cut_blocks_(r);
     /* While the team is made, its settings are not yet known to agree. */
     gcoll_cut_slices_(r, alone || r->team->status != GCOLL_OK ? SIZE_MAX : gcoll_slice_limit_(r));
 
     const size_t slot = r->layout.slot, vector = (size_t)s->plan.blocks * slot;
-    const bool moves_to_front = r->args.collective == GCOLL_REDUCE_SCATTER && x->in_place;
     r->staging = (size_t)s->plan.banks_ * vector;
-    r->spare = r->staging + s->rooms * slot;
-    r->lane_bytes = r->spare + (s->messages && (r->args.reducer || moves_to_front) ? slot : 0);
+    r->spare = r->staging + s->needs.rooms * slot;
+    r->lane_bytes =
+        r->spare + (s->needs.messages && (r->args.reducer || gcoll_moves_to_front_(r)) ? slot : 0);
     for (int b = 0; b < 2; b++) {
         r->buffers[b].shadow = shadows[b] ? r->lane_bytes : GCOLL_NO_SHADOW_;
         r->lane_bytes += shadows[b] ? vector : 0;
@@ -102,65 +101,100 @@ static inline gcoll_status gcoll_share_scratch_(gcoll_request *r)
     }
     const uintptr_t aligned = gcoll_round_up_((uintptr_t)start, GCOLL_LINE_);
     for (int i = 0; i < r->lane_count; i++)
-        r->lanes[i].memory = (char *)(aligned + (size_t)i * r->lane_bytes);
+        r->lanes[i].bases[GCOLL_LANE_MEMORY_] = aligned + (size_t)i * r->lane_bytes;
     return GCOLL_OK;
 }
 
-static inline void *gcoll_carve_(char **cursor, size_t bytes)
+/* The next part of a request's tables. */
+static inline void *gcoll_carve_(uintptr_t *cursor, size_t count, size_t each)
 {
-    *cursor += bytes;
-    return *cursor - bytes;
+    const uintptr_t start = *cursor;
+    *cursor += gcoll_round_up_(count * each, sizeof(uint64_t));
+    return (void *)start;
+}
+
+/* Lays the tables out from `start`, and gives their size. */
+static inline size_t gcoll_carve_tables_(gcoll_request *r, const void *start)
+{
+    const gcoll_needs_ *n = &r->schedule->needs;
+    uintptr_t at = (uintptr_t)start;
+    for (gcoll_lane_ *lane = r->lanes; lane < r->lanes + r->lane_count; lane++) {
+        gcoll_program_ *p = &lane->program;
+        lane->messages = (gcoll_message_ *)gcoll_carve_(&at, n->messages, sizeof *lane->messages);
+        lane->bases = (uintptr_t *)gcoll_carve_(&at, GCOLL_ARRIVED_ + n->receives, sizeof at);
+        p->instructions =
+            (gcoll_instruction_ *)gcoll_carve_(&at, n->instructions, sizeof *p->instructions);
+        p->operands = (gcoll_spot_ *)gcoll_carve_(&at, n->operands, sizeof *p->operands);
+        p->raw = (bool *)gcoll_carve_(&at, n->operands, sizeof *p->raw);
+        p->offset = GCOLL_NO_PROGRAM_;
+    }
+    r->operands = (const void **)gcoll_carve_(&at, n->widest, sizeof at);
+    r->arrivals = (gcoll_spot_ *)gcoll_carve_(&at, n->receives, sizeof *r->arrivals);
+    r->awaited = (bool *)gcoll_carve_(&at, n->receives, sizeof *r->awaited);
+    if (r->args.counts)
+        r->layout.offsets = (size_t *)gcoll_carve_(&at, (size_t)r->team->size + 1, sizeof(size_t));
+    return at - (uintptr_t)start;
 }
 
 static inline gcoll_status gcoll_share_tables_(gcoll_request *r)
 {
-    const gcoll_schedule_ *s = r->schedule;
-    const size_t messages = s->messages * sizeof(gcoll_message_);
-    const size_t arrivals = s->receives * sizeof(gcoll_arrival_);
-    const size_t operands = s->operands * sizeof(void *);
-    const size_t offsets = r->args.counts ? ((size_t)r->team->size + 1) * sizeof(size_t) : 0;
-    const size_t lanes = (size_t)r->lane_count * (messages + arrivals);
-    GCOLL_TRY_(gcoll_reserve_(r->team, &r->tables, GCOLL_ALLOCATOR_,
-                              lanes + operands + offsets + s->operands + 1));
-    char *cursor = r->tables.start;
-    for (int i = 0; i < r->lane_count; i++) {
-        r->lanes[i].messages = (gcoll_message_ *)gcoll_carve_(&cursor, messages);
-        r->lanes[i].arrivals = (gcoll_arrival_ *)gcoll_carve_(&cursor, arrivals);
-    }
-    r->operands = (const void **)gcoll_carve_(&cursor, operands);
-    if (offsets) {
-        size_t *offset = (size_t *)gcoll_carve_(&cursor, offsets);
-        offset[0] = 0;
-        for (int i = 0; i < r->team->size; i++)
-            offset[i + 1] = offset[i] + r->args.counts[i] * r->layout.element;
-        r->layout.offsets = offset;
-    }
-    r->raw = (bool *)cursor;
+    GCOLL_TRY_(gcoll_reserve_(r->team, &r->tables, GCOLL_ALLOCATOR_, gcoll_carve_tables_(r, NULL)));
+    gcoll_carve_tables_(r, r->tables.start);
+    size_t *offsets = r->layout.offsets;
+    for (int i = 0; offsets && i <= r->team->size; i++)
+        offsets[i] = i ? offsets[i - 1] + r->args.counts[i - 1] * r->layout.element : 0;
     return GCOLL_OK;
 }
 
-static inline void gcoll_take_args_(gcoll_request *r, const gcoll_args *args)
+/* Whether all that was worked out for call `a` holds for call `b`. What the arguments point to
+ * could have changed, so calls with such arguments never share a shape. */
+static inline bool gcoll_same_shape_(const gcoll_args *a, const gcoll_args *b)
 {
-    gcoll_adopt_(&r->args, sizeof r->args, args);
-    if (r->args.reducer)
-        gcoll_adopt_(&r->reducer, sizeof r->reducer, r->args.reducer);
+    return a->collective == b->collective && a->count == b->count && a->type == b->type &&
+           a->op == b->op && a->root == b->root && a->algorithm == b->algorithm &&
+           a->radix == b->radix && a->memory == b->memory &&
+           (a->in == GCOLL_IN_PLACE) == (b->in == GCOLL_IN_PLACE) &&
+           !(a->counts || a->reducer || a->scratch || b->counts || b->reducer || b->scratch);
+}
+
+/* Takes a call's arguments, checks its shape and selects its plan, unless the last had that shape.
+ */
+static inline gcoll_status gcoll_take_args_(gcoll_request *r, const gcoll_args *args)
+{
+    r->shaped = r->shaped && gcoll_same_shape_(&r->args, args);
+    r->args = *args;
+    if (r->shaped)
+        return GCOLL_OK;
+    if (args->reducer)
+        gcoll_adopt_(&r->reducer, sizeof r->reducer, args->reducer);
+    GCOLL_TRY_(gcoll_check_shape_(r));
+    return gcoll_select_(r);
 }
 
 static inline gcoll_status gcoll_prepare_(gcoll_request *r, const gcoll_args *args)
 {
-    gcoll_extent_ x;
-    gcoll_take_args_(r, args);
-    GCOLL_TRY_(gcoll_check_call_(r, &x));
-    GCOLL_TRY_(gcoll_check_buffers_(r, &x));
-    GCOLL_TRY_(gcoll_select_(r, &x));
-    GCOLL_TRY_(gcoll_find_buffer_(r, &x, GCOLL_IN_));
-    GCOLL_TRY_(gcoll_find_buffer_(r, &x, GCOLL_OUT_));
-    gcoll_arrange_(r, &x);
-    GCOLL_TRY_(gcoll_share_scratch_(r));
+    GCOLL_TRY_(gcoll_take_args_(r, args));
+    GCOLL_TRY_(gcoll_check_particulars_(r));
+    GCOLL_TRY_(gcoll_find_buffer_(r, GCOLL_IN_, args->in));
+    GCOLL_TRY_(gcoll_find_buffer_(r, GCOLL_OUT_, args->out));
+    if (r->shaped)
+        return GCOLL_OK;
+    gcoll_arrange_(r);
     GCOLL_TRY_(gcoll_share_tables_(r));
-    for (int b = 0; b < 2; b++) /* A buffer that is not the whole vector is this rank's block. */
-        r->buffers[b].origin =
-            x.used[b] && x.used[b] < x.whole ? gcoll_block_offset_(&r->layout, r->team->rank) : 0;
+    GCOLL_TRY_(gcoll_share_scratch_(r));
+    r->shaped = true;
+    return GCOLL_OK;
+}
+
+static inline gcoll_status gcoll_size_scratch_(gcoll_team *team, const gcoll_args *args,
+                                               size_t *bytes)
+{
+    gcoll_request r;
+    memset(&r, 0, sizeof r);
+    r.team = team;
+    GCOLL_TRY_(gcoll_take_args_(&r, args));
+    gcoll_arrange_(&r);
+    *bytes = gcoll_must_shield_(&r) ? 0 : gcoll_scratch_bytes_(&r);
     return GCOLL_OK;
 }
 

@@ -3,6 +3,7 @@
 #define GCOLL_ENGINE_PROGRESS_H
 
 #include "lane.h"
+#include "prepare.h"
 
 /* From its low bits up, a wire tag has the lane, a bit that tells a caller's tag from a sequence
  * number, that tag or number, and the team's id. */
@@ -31,20 +32,33 @@ static inline gcoll_request *gcoll_delist_(gcoll_requests_ *list, gcoll_request 
     return r;
 }
 
+/* Spare requests are kept in lists by shape, so that a short call is likely to find one that has
+ * its program. Long calls gain nothing by that, and share a list and so their scratch. */
+static inline gcoll_request **gcoll_home_(const gcoll_team *team, const gcoll_args *a)
+{
+    const uint32_t mix = (uint32_t)a->count + 5 * (uint32_t)a->collective + 11 * (uint32_t)a->root +
+                         3 * (uint32_t)a->op + 7 * (uint32_t)team->id + 17;
+    return &team->engine
+                ->spare[a->count > 4096 || a->counts || a->reducer ? 0 : mix % GCOLL_HOMES_];
+}
+
 /* A request with one holder. It keeps the memory that it had in an earlier life. */
-static inline gcoll_status gcoll_request_take_(gcoll_team *team, gcoll_request **out)
+static inline gcoll_status gcoll_request_take_(gcoll_team *team, gcoll_request **home,
+                                               gcoll_request **out)
 {
     gcoll_engine_ *e = team->engine;
-    gcoll_request *r = e->spare;
+    gcoll_request *r = *home;
     if (r) {
-        e->spare = r->next;
+        *home = r->next;
     } else {
         r = (gcoll_request *)gcoll_allocate_zeroed_(&e->config.allocator, sizeof *r);
         if (!r)
             return gcoll_no_memory_(team, sizeof *r);
+        r->home = home;
         r->sibling = e->all;
         e->all = r;
     }
+    r->shaped &= r->team == team;
     r->team = team;
     r->holders = 1;
     *out = r;
@@ -55,8 +69,8 @@ static inline void gcoll_request_drop_(gcoll_request *r)
 {
     if (--r->holders || r->stranded)
         return;
-    r->next = r->team->engine->spare;
-    r->team->engine->spare = r;
+    r->next = *r->home;
+    *r->home = r;
 }
 
 /* Makes a failure stick. The team's error is its sentence. */
@@ -77,7 +91,7 @@ static inline gcoll_status gcoll_request_abandon_(gcoll_request *r)
     if (!clear)
         return GCOLL_IN_PROGRESS;
     for (int i = 0; i < r->lane_count; i++)
-        r->stranded |= gcoll_lane_awaited_(&r->lanes[i]) != NULL;
+        r->stranded |= gcoll_awaited_peer_(&r->lanes[i]) >= 0;
     r->peer = r->team->peer;
     r->team->error = r->team->failure;
     return r->team->status;
@@ -92,11 +106,12 @@ static inline gcoll_status gcoll_request_work_(gcoll_request *r, bool *moved)
             return status;
         all = status != GCOLL_OK ? status : all;
     }
-    if (all != GCOLL_OK || r->fronted)
+    if (all != GCOLL_OK || !r->lane_count || !gcoll_moves_to_front_(r))
         return all;
+    if (!r->fronted)
+        GCOLL_TRY_(gcoll_move_to_front_(r, r->lanes));
     r->fronted = true;
-    GCOLL_TRY_(gcoll_move_to_front_(r, r->lanes));
-    return r->lanes->queued ? GCOLL_IN_PROGRESS : GCOLL_OK;
+    return gcoll_from_device_(r->team, gcoll_lane_drain_(r, r->lanes));
 }
 
 /* GCOLL_IN_PROGRESS, or how the request ended. */
@@ -114,9 +129,9 @@ static inline gcoll_status gcoll_request_advance_(gcoll_request *r, bool *moved)
 /* The first running request from `other` on that uses the same wire tag as `r`. */
 static inline gcoll_request *gcoll_twin_(const gcoll_request *r, gcoll_request *other)
 {
-    while (other && (other->tag != r->tag || !other->schedule->messages))
+    while (other && (other->tag != r->tag || !other->schedule->needs.messages))
         other = other->next;
-    return r->schedule->messages ? other : NULL;
+    return r->schedule->needs.messages ? other : NULL;
 }
 
 /* Ends a request that is in no list. One with a callback counts as running until that is called. */
@@ -136,14 +151,13 @@ static inline void gcoll_request_end_(gcoll_request *r, gcoll_status outcome)
 static inline gcoll_status gcoll_request_launch_(gcoll_request *r)
 {
     gcoll_team *team = r->team;
-    for (int i = 0; i < r->lane_count; i++)
-        GCOLL_TRY_(gcoll_lane_begin_(r, &r->lanes[i]));
     const bool tagged = r->args.tag || team->status == GCOLL_IN_PROGRESS;
     r->tag = gcoll_wire_tag_(team, tagged, tagged ? r->args.tag : team->calls);
+    for (int i = 0; i < r->lane_count; i++)
+        GCOLL_TRY_(gcoll_lane_begin_(r, i));
     team->calls += !tagged && r->args.collective != GCOLL_REDUCE_LOCAL;
     r->behind = gcoll_twin_(r, team->engine->running.first) != NULL;
-    r->fronted =
-        r->args.collective != GCOLL_REDUCE_SCATTER || !r->schedule->plan.in_place || !r->lane_count;
+    r->fronted = false;
     r->status = GCOLL_IN_PROGRESS;
     r->peer = -1;
     r->deadline = 0;
@@ -155,6 +169,22 @@ static inline gcoll_status gcoll_request_launch_(gcoll_request *r)
     else
         gcoll_request_end_(r, status);
     return GCOLL_OK;
+}
+
+/* Gives a running or finished request, which the caller holds. */
+static inline gcoll_status gcoll_request_begin_(gcoll_team *team, const gcoll_args *args,
+                                                gcoll_request **out)
+{
+    gcoll_request *r = NULL;
+    GCOLL_TRY_(gcoll_request_take_(team, gcoll_home_(team, args), &r));
+    gcoll_status status = gcoll_prepare_(r, args);
+    if (status == GCOLL_OK)
+        status = gcoll_request_launch_(r);
+    if (status == GCOLL_OK)
+        *out = r;
+    else
+        gcoll_request_drop_(r);
+    return status;
 }
 
 /* Advances every running request with what the transport has already done. True if any moved. */

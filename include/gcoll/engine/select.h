@@ -70,34 +70,6 @@ static inline gcoll_status gcoll_choose_(gcoll_request *r, size_t bytes,
     return GCOLL_OK;
 }
 
-/* Counts the pieces that may need staging, and the messages that there may be. */
-static inline void gcoll_count_pieces_(const gcoll_plan *p, const gcoll_array_ *pieces, int from,
-                                       int to, size_t *rooms, size_t *messages)
-{
-    for (int i = from; i < to; i++) {
-        const gcoll_piece_ *piece = (const gcoll_piece_ *)pieces->items + i;
-        *rooms += piece->operand || !piece->first || piece->next >= 0;
-        *messages += piece->peer == GCOLL_EVERYONE_ ? (size_t)p->size - 1 : 1;
-    }
-}
-
-static inline void gcoll_measure_(gcoll_schedule_ *s)
-{
-    const gcoll_plan *p = &s->plan;
-    for (int round = 0; round < p->rounds_.count; round++) {
-        const gcoll_cursor_ from = gcoll_round_start_(p, round);
-        const gcoll_cursor_ to = gcoll_round_start_(p, round + 1);
-        size_t rooms = 0, messages = 0;
-        gcoll_count_pieces_(p, &p->sends_, from.sends, to.sends, &rooms, &messages);
-        gcoll_count_pieces_(p, &p->receives_, from.receives, to.receives, &rooms, &messages);
-        s->rooms = gcoll_max_(s->rooms, rooms);
-        s->messages = gcoll_max_(s->messages, messages);
-        s->receives = gcoll_max_(s->receives, (size_t)(to.receives - from.receives));
-    }
-    for (int i = 0; i < p->steps_.count; i++)
-        s->operands = gcoll_max_(s->operands, (size_t)((gcoll_step_ *)p->steps_.items)[i].operands);
-}
-
 static inline void gcoll_schedule_free_(const gcoll_allocator *allocator, gcoll_schedule_ *s)
 {
     gcoll_plan_free_(&s->plan);
@@ -119,7 +91,7 @@ static inline gcoll_status gcoll_schedule_make_(gcoll_request *r, const gcoll_al
         gcoll_schedule_free_(allocator, s);
         return status;
     }
-    gcoll_measure_(s);
+    s->needs = gcoll_measure_(&s->plan);
     s->algorithm = algorithm;
     s->radix = c->radix;
     s->next = *bucket;
@@ -128,13 +100,13 @@ static inline gcoll_status gcoll_schedule_make_(gcoll_request *r, const gcoll_al
 }
 
 /* Sets the request's schedule. */
-static inline gcoll_status gcoll_select_(gcoll_request *r, const gcoll_extent_ *x)
+static inline gcoll_status gcoll_select_(gcoll_request *r)
 {
     gcoll_team *team = r->team;
     const gcoll_args *a = &r->args;
     const gcoll_algorithm *algorithm;
-    gcoll_case_ c = {team->rank, team->size, 0, 0, x->in_place, team->nodes};
-    GCOLL_TRY_(gcoll_choose_(r, x->unit, &algorithm, &c.radix));
+    gcoll_case_ c = {team->rank, team->size, 0, 0, r->extent.in_place, team->nodes};
+    GCOLL_TRY_(gcoll_choose_(r, r->extent.unit, &algorithm, &c.radix));
     c.root = gcoll_collective_has_root(a->collective) ? a->root : 0;
     gcoll_schedule_ **bucket =
         &team->schedules[((unsigned)c.root + 8 * (unsigned)a->collective) % GCOLL_BUCKETS_];

@@ -1,6 +1,6 @@
 /* The engine's data: the teams on one transport, their requests, and each request's lanes.
  *
- * A request cuts its blocks into slices. A lane runs the whole plan on one slice, round by round,
+ * A request cuts its blocks into slices. A lane runs the whole plan on one slice, as a program,
  * then takes another; slice k belongs to lane k mod lanes. */
 #ifndef GCOLL_ENGINE_STATE_H
 #define GCOLL_ENGINE_STATE_H
@@ -10,56 +10,38 @@
 #include "../os/time.h"
 #include "../transport.h"
 #include "device.h"
+#include "program.h"
 
 typedef struct gcoll_engine_ gcoll_engine_;
 
-/* A plan in a team's cache, with the most that any of its rounds needs. */
+/* A plan in a team's cache. */
 typedef struct gcoll_schedule_ {
     struct gcoll_schedule_ *next;
     const gcoll_algorithm *algorithm;
     int radix; /* As it was asked for. */
     gcoll_plan plan;
-    size_t messages, receives, operands;
-    size_t rooms; /* Pieces that may have to lie in staging. */
+    gcoll_needs_ needs;
 } gcoll_schedule_;
-
-/* GCOLL_MULTICAST_ is followed by a plain send for each further peer, in case it is refused. */
-typedef enum gcoll_verb_ { GCOLL_SEND_, GCOLL_MULTICAST_, GCOLL_RECV_, GCOLL_LEND_ } gcoll_verb_;
 
 typedef struct gcoll_message_ {
     gcoll_transfer transfer;
-    gcoll_verb_ verb;
-    int peer; /* In the team. */
+    const gcoll_instruction_ *instruction;
     bool cancelled;
 } gcoll_message_;
 
-/* Where a received piece is. */
-typedef struct gcoll_arrival_ {
-    const gcoll_message_ *message;
-    size_t offset;
-} gcoll_arrival_;
-
-typedef enum gcoll_phase_ {
-    GCOLL_FOLLOW_, /* Wait for the caller's stream. */
-    GCOLL_LOAD_,   /* Take a slice, and fill its shadow. */
-    GCOLL_OPEN_,   /* Make the round's messages; after the last round, empty the shadow. */
-    GCOLL_POST_,
-    GCOLL_RUN_,    /* Run each step once its operands are here. */
-    GCOLL_RETURN_, /* End the loans. */
-    GCOLL_CLOSE_,  /* Wait for the messages. */
-    GCOLL_DONE_
-} gcoll_phase_;
-
 typedef struct gcoll_lane_ {
-    gcoll_phase_ phase;
-    int round, step;
-    int made, posted; /* Messages of this round. */
+    gcoll_program_ program;
+    const gcoll_instruction_ *next;
     size_t offset;    /* Of the slice, in bytes from the start of each block. */
-    char *memory;     /* Its share of the request's scratch. */
-    gcoll_message_ *messages;
-    gcoll_arrival_ *arrivals;
+    uintptr_t *bases; /* Of the program's spots. */
+    uint64_t tag;
+    int round;
+    int posted;               /* Messages of this round: the sends, */
+    gcoll_message_ *messages; /* and then, */
+    gcoll_message_ *receives; /* from here, the receives. */
     gcoll_queue_ *queue;
-    bool queued; /* The queue has work, which the next phase waits for. */
+    bool queued;    /* The queue has work; */
+    bool following; /* so far only to wait for the caller's stream. */
 } gcoll_lane_;
 
 /* Memory that a request keeps from call to call. */
@@ -77,20 +59,28 @@ typedef enum gcoll_source_ {
 
 /* The caller's input or output. */
 typedef struct gcoll_buffer_ {
-    char *start;   /* Null if the call does not use it. */
-    size_t origin; /* The offset of the first block that it holds. */
+    char *start; /* Null if the call does not use it. */
     bool on_device;
     size_t shadow; /* Where a lane keeps its copy of a slice; GCOLL_NO_SHADOW_ to work in place. */
 } gcoll_buffer_;
 
 #define GCOLL_NO_SHADOW_ SIZE_MAX
 
+/* What follows from a call's arguments alone, in bytes. */
+typedef struct gcoll_extent_ {
+    size_t element;
+    size_t unit;    /* `count` elements, or the most in `counts`. All ranks have the same. */
+    size_t whole;   /* The longer of the two vectors. */
+    size_t used[2]; /* Of the input and the output, on this rank. */
+    bool in_place;
+} gcoll_extent_;
+
 /* How a call's vectors are cut into blocks and slices, in bytes. */
 typedef struct gcoll_layout_ {
     size_t element;
-    size_t even, extra;    /* Blocks have `even` bytes, and the first `extra` one more element; */
-    const size_t *offsets; /* or else they begin at these, with the end as one more. */
-    size_t longest;        /* Of the blocks. */
+    size_t even, extra; /* Blocks have `even` bytes, and the first `extra` one more element; */
+    size_t *offsets;    /* or else they begin at these, with the end as one more. */
+    size_t shortest, longest; /* Of the blocks. */
     size_t slice;
     size_t slot; /* Holds a slice, in whole cache lines. */
 } gcoll_layout_;
@@ -111,6 +101,9 @@ struct gcoll_request {
 
     gcoll_args args;
     gcoll_reducer reducer;
+    gcoll_request **home; /* The list that it goes to when it is spare. */
+    bool shaped;          /* What follows is worked out for `args`. */
+    gcoll_extent_ extent;
     const gcoll_schedule_ *schedule;
     gcoll_layout_ layout;
     gcoll_buffer_ buffers[2];
@@ -120,8 +113,9 @@ struct gcoll_request {
     size_t lane_bytes;
     int lane_count;
     gcoll_lane_ lanes[GCOLL_LANES_];
-    const void **operands;
-    bool *raw;
+    const void **operands; /* Of the step that is running. */
+    gcoll_spot_ *arrivals; /* For the compiler: where each piece of a round is received, */
+    bool *awaited;         /* and which of its receives have been waited for. */
 
     gcoll_area_ tables;
     gcoll_area_ scratch[GCOLL_TRANSPORT_]; /* One for each source. */
@@ -132,7 +126,7 @@ typedef struct gcoll_requests_ {
     gcoll_request *first, **end;
 } gcoll_requests_;
 
-enum { GCOLL_BUCKETS_ = 64, GCOLL_AGREED_ = 10 };
+enum { GCOLL_BUCKETS_ = 64, GCOLL_HOMES_ = 31, GCOLL_AGREED_ = 10 };
 
 struct gcoll_team {
     gcoll_engine_ *engine;
@@ -157,7 +151,19 @@ typedef struct gcoll_holding_ {
     gcoll_source_ source;
 } gcoll_holding_;
 
+/* The calls reach the engine's code through these, so only the file that makes a team compiles it.
+ */
+typedef struct gcoll_entries_ {
+    gcoll_status (*begin)(gcoll_team *team, const gcoll_args *args, gcoll_request **out);
+    gcoll_status (*launch)(gcoll_request *r);
+    gcoll_status (*await)(gcoll_request *r);
+    void (*turn)(gcoll_engine_ *e);
+    gcoll_status (*arm)(gcoll_engine_ *e, int *descriptor, uint64_t *nanoseconds);
+    gcoll_status (*size_scratch)(gcoll_team *team, const gcoll_args *args, size_t *bytes);
+} gcoll_entries_;
+
 struct gcoll_engine_ {
+    gcoll_entries_ code;
     gcoll_transport transport;
     gcoll_config config;
     const gcoll_rule *builtin_rules;
@@ -168,7 +174,7 @@ struct gcoll_engine_ {
     int call_bits; /* Of a wire tag. */
     gcoll_team *teams;
     gcoll_requests_ running, finished;
-    gcoll_request *spare, *all;
+    gcoll_request *spare[GCOLL_HOMES_], *all;
     gcoll_holding_ *holdings;
 
     /* While the first team is made. */
@@ -180,6 +186,11 @@ struct gcoll_engine_ {
 static inline uint64_t gcoll_engine_now_(const gcoll_engine_ *e)
 {
     return e->config.clock ? e->config.clock(e->config.context) : gcoll_now_();
+}
+
+static inline bool gcoll_uses_device_(const gcoll_request *r)
+{
+    return r->buffers[GCOLL_IN_].on_device || r->buffers[GCOLL_OUT_].on_device;
 }
 
 static inline const char *gcoll_transport_error_(const gcoll_engine_ *e, gcoll_status status)

@@ -20,18 +20,14 @@ static inline double gcoll_timeout_(const gcoll_request *r)
 
 static inline void gcoll_time_out_(gcoll_request *r)
 {
-    const gcoll_message_ *awaited = NULL;
-    int round = 0;
-    for (int i = 0; i < r->lane_count && !awaited; i++) {
-        const gcoll_lane_ *lane = &r->lanes[i];
-        const bool full = lane->phase == GCOLL_POST_ && !lane->queued;
-        awaited = full && lane->posted < lane->made ? &lane->messages[lane->posted]
-                                                    : gcoll_lane_awaited_(lane);
-        round = lane->round;
+    int peer = -1, round = 0;
+    for (int i = 0; i < r->lane_count && peer < 0 && !r->behind; i++) {
+        peer = gcoll_lane_holdup_(&r->lanes[i]);
+        round = r->lanes[i].round;
     }
     char whom[48] = "the device";
-    if (awaited)
-        snprintf(whom, sizeof whom, "rank %d", awaited->peer);
+    if (peer >= 0)
+        snprintf(whom, sizeof whom, "rank %d", peer);
     else if (r->behind)
         snprintf(whom, sizeof whom, "an earlier call with its tag");
     gcoll_write_error_(&r->team->error,
@@ -40,7 +36,7 @@ static inline void gcoll_time_out_(gcoll_request *r)
                        r == r->team->engine->agreement ? "making the team"
                                                        : gcoll_collective_name(r->args.collective),
                        r->schedule->algorithm->name, gcoll_timeout_(r), round, whom);
-    gcoll_team_fail_(r->team, GCOLL_ERR_TIMEOUT, awaited ? awaited->peer : -1);
+    gcoll_team_fail_(r->team, GCOLL_ERR_TIMEOUT, peer);
 }
 
 /* Fails the teams whose calls are overdue. Gives the next deadline. */
@@ -129,6 +125,14 @@ static inline gcoll_status gcoll_request_await_(gcoll_request *r)
             gcoll_engine_idle_(e, waited);
     }
     return r->status;
+}
+
+/* One turn that also looks at the deadlines. */
+static inline void gcoll_engine_turn_(gcoll_engine_ *e)
+{
+    gcoll_engine_progress_(e);
+    if (e->running.first)
+        gcoll_engine_expire_(e, gcoll_engine_now_(e));
 }
 
 #endif

@@ -1,0 +1,143 @@
+/* The messages of a lane's round: posting them, and learning how they went. */
+#ifndef GCOLL_ENGINE_MESSAGES_H
+#define GCOLL_ENGINE_MESSAGES_H
+
+#include "state.h"
+
+static inline char *gcoll_address_(const gcoll_lane_ *lane, gcoll_spot_ spot)
+{
+    return (char *)(lane->bases[spot.base] + spot.offset);
+}
+
+static inline bool gcoll_is_receive_(const gcoll_message_ *m)
+{
+    return m->instruction->verb >= GCOLL_DO_RECV_;
+}
+
+/* Records what a transport answered. A transfer that goes on may have been finished already. */
+static inline void gcoll_note_answer_(gcoll_transfer *transfer, gcoll_status answer)
+{
+    if (answer != GCOLL_IN_PROGRESS)
+        transfer->status = answer;
+}
+
+/* False if the transport is full. */
+static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
+                               const gcoll_instruction_ *i)
+{
+    const gcoll_team *team = r->team;
+    const gcoll_transport *t = &team->engine->transport;
+    gcoll_message_ *m = &lane->messages[lane->posted];
+    gcoll_transfer *transfer = &m->transfer;
+    m->instruction = i;
+    m->cancelled = false;
+    transfer->struct_size = sizeof *transfer;
+    transfer->peer = team->ranks[i->peer];
+    transfer->memory = r->on_device ? GCOLL_MEMORY_CUDA : GCOLL_MEMORY_HOST;
+    transfer->tag = lane->tag;
+    transfer->data = gcoll_address_(lane, i->at);
+    transfer->bytes = i->bytes;
+    transfer->status = GCOLL_IN_PROGRESS;
+    transfer->length = 0;
+    transfer->loan = NULL;
+    const gcoll_post post = i->verb == GCOLL_DO_SEND_   ? t->send
+                            : i->verb == GCOLL_DO_LEND_ ? t->lend
+                                                        : t->recv;
+    const gcoll_status answer =
+        i->verb == GCOLL_DO_MULTICAST_
+            ? t->multicast(t->context, transfer, team->others, team->size - 1)
+            : post(t->context, transfer);
+    if (answer == GCOLL_AGAIN)
+        return false;
+    gcoll_note_answer_(transfer, answer);
+    lane->receives = m - (gcoll_is_receive_(m) ? i->receive : 0);
+    lane->posted++;
+    return true;
+}
+
+/* Blames a message's peer, and says for what. */
+__attribute__((cold)) static inline gcoll_status gcoll_blame_(gcoll_request *r,
+                                                              const gcoll_message_ *m)
+{
+    const gcoll_transfer *t = &m->transfer;
+    const char *collective = gcoll_collective_name(r->args.collective);
+    r->peer = m->instruction->peer;
+    if (t->status == GCOLL_OK)
+        return GCOLL_FAIL_(&r->team->error, GCOLL_ERR_MISMATCH,
+                           "%s: rank %d sent %zu bytes where %zu were expected; check that all "
+                           "ranks make the same calls in the same order",
+                           collective, r->peer, t->length, t->bytes);
+    return GCOLL_FAIL_(&r->team->error, t->status, "%s: a %s rank %d failed: %.300s", collective,
+                       gcoll_is_receive_(m) ? "receive from" : "send to", r->peer,
+                       gcoll_transport_error_(r->team->engine, t->status));
+}
+
+static inline gcoll_status gcoll_message_status_(gcoll_request *r, const gcoll_message_ *m)
+{
+    const gcoll_transfer *t = &m->transfer;
+    if (t->status < 0 || (t->status == GCOLL_OK && gcoll_is_receive_(m) && t->length != t->bytes))
+        return gcoll_blame_(r, m);
+    return t->status;
+}
+
+/* An error if any posted message has failed; else `otherwise`, unless some are still under way. */
+static inline gcoll_status gcoll_messages_status_(gcoll_request *r, const gcoll_lane_ *lane,
+                                                  gcoll_status otherwise)
+{
+    for (int i = 0; i < lane->posted; i++) {
+        const gcoll_status status = gcoll_message_status_(r, &lane->messages[i]);
+        if (status < 0)
+            return status;
+        otherwise = status != GCOLL_OK ? status : otherwise;
+    }
+    return otherwise;
+}
+
+static inline void gcoll_end_loans_(const gcoll_request *r, gcoll_lane_ *lane)
+{
+    const gcoll_transport *t = &r->team->engine->transport;
+    for (int i = 0; i < lane->posted; i++) {
+        gcoll_transfer *transfer = &lane->messages[i].transfer;
+        if (!transfer->loan || transfer->status != GCOLL_OK)
+            continue;
+        transfer->status = GCOLL_IN_PROGRESS;
+        gcoll_note_answer_(transfer, t->end_loan(t->context, transfer));
+        transfer->loan = NULL;
+        lane->messages[i].cancelled = false;
+    }
+}
+
+/* A rank that a posted message waits for, one that is to send if there is one; else -1. */
+static inline int gcoll_awaited_peer_(const gcoll_lane_ *lane)
+{
+    int peer = -1;
+    for (int i = 0; i < lane->posted; i++) {
+        const gcoll_message_ *m = &lane->messages[i];
+        if (m->transfer.status != GCOLL_IN_PROGRESS)
+            continue;
+        peer = m->instruction->peer;
+        if (gcoll_is_receive_(m))
+            break;
+    }
+    return peer;
+}
+
+/* Calls back the messages. True once none is left that can be. */
+static inline bool gcoll_cancel_messages_(const gcoll_request *r, gcoll_lane_ *lane)
+{
+    const gcoll_transport *t = &r->team->engine->transport;
+    bool clear = true;
+    gcoll_end_loans_(r, lane);
+    for (int i = 0; i < lane->posted && t->cancel; i++) {
+        gcoll_message_ *m = &lane->messages[i];
+        if (m->transfer.status != GCOLL_IN_PROGRESS)
+            continue;
+        if (!m->cancelled)
+            t->cancel(t->context, &m->transfer);
+        m->cancelled = true;
+        clear = false;
+    }
+    return clear;
+}
+
+#endif
