@@ -24,8 +24,8 @@ typedef struct gcoll_error_ {
     char text[400];
 } gcoll_error_;
 
-__attribute__((format(printf, 2, 3))) static inline void
-gcoll_write_error_(gcoll_error_ *error, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static inline void gcoll_write_error_(gcoll_error_ *error,
+                                                                            const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -3,6 +3,7 @@
 #define GCOLL_TRANSPORT_SHM_RING_H
 
 #include "connect.h"
+#include "store.h"
 
 /* Reads a peer's receipt, and frees the slots that all their readers are done with. */
 static inline void gcoll_shm_refresh_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
@@ -67,10 +68,11 @@ static inline int gcoll_shm_message_slot_(gcoll_shm_ *shm, size_t bytes)
                                       gcoll_shm_slots_(starts[size], GCOLL_SHM_FIRST_CHUNK_));
 }
 
-static inline void gcoll_shm_fill_slot_(gcoll_shm_ *shm, int slot, const void *data, size_t bytes)
+static inline void gcoll_shm_fill_slot_(gcoll_shm_ *shm, gcoll_shm_peer_ *reader, int slot,
+                                        const void *data, size_t bytes)
 {
     shm->free_slots &= ~((uint64_t)1 << slot);
-    memcpy(gcoll_shm_slot_(shm->region, (uint64_t)slot), data, bytes);
+    gcoll_shm_store_(reader, gcoll_shm_slot_(shm->region, (uint64_t)slot), data, bytes);
 }
 
 static inline void gcoll_shm_return_slot_(gcoll_shm_peer_ *peer, uint64_t slot)

@@ -41,7 +41,7 @@ static inline bool gcoll_shm_send_copy_(gcoll_shm_ *shm, const gcoll_transfer *t
         const int slot = shared ? -1 : gcoll_shm_message_slot_(shm, t->bytes);
         if (slot < 0)
             return false;
-        gcoll_shm_fill_slot_(shm, slot, t->data, t->bytes);
+        gcoll_shm_fill_slot_(shm, &shm->peers[ranks[0]], slot, t->data, t->bytes);
         note.slot = (uint64_t)slot;
     }
     for (int i = 0; i < count; i++) {
@@ -103,7 +103,7 @@ static inline bool gcoll_shm_send_chunk_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer,
     const size_t done = t->own[GCOLL_SHM_DONE_];
     const gcoll_shm_note_ chunk = {gcoll_min_(t->bytes - done, GCOLL_SHM_LARGE_), (uint64_t)slot,
                                    t->own[GCOLL_SHM_ID_], 0, 0};
-    gcoll_shm_fill_slot_(shm, slot, (const char *)t->data + done, chunk.bytes);
+    gcoll_shm_fill_slot_(shm, peer, slot, (const char *)t->data + done, chunk.bytes);
     gcoll_shm_write_note_(shm, peer, GCOLL_SHM_CHUNK_, 0, chunk);
     t->own[GCOLL_SHM_DONE_] += chunk.bytes;
     return true;

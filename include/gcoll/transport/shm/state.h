@@ -124,6 +124,8 @@ typedef struct gcoll_shm_peer_ {
     gcoll_shm_parked_ *parked, **parked_end;
     gcoll_shm_span_ *windows; /* On its heap, from the start; the widest first. */
     uint32_t woken;           /* Its `naps` when it was last woken. */
+    unsigned stores;          /* Large ones for it so far. */
+    bool far, seemed_far;     /* Its core shares no cache with ours. */
     bool watched, unreadable;
 } gcoll_shm_peer_;
 
