@@ -3,3 +3,8 @@ target_link_libraries(test-shm PRIVATE test-support)
 if(GCOLL_SANITIZE)
   target_compile_definitions(test-shm PRIVATE GCOLL_TEST_SANITIZED)
 endif()
+
+gcoll_program(test-threads threads.c)
+target_compile_definitions(test-threads PRIVATE _GNU_SOURCE)
+add_test(NAME threads COMMAND test-threads)
+set_tests_properties(threads PROPERTIES TIMEOUT 600)

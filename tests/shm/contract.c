@@ -211,3 +211,17 @@ Test(contract, a_sleeper_is_woken_by_a_message_and_by_room)
         ends[1].progress(ends[1].context);
     cr_assert(readable(descriptor));
 }
+
+/* Which kind of store a send takes depends on the machine, so this one is called by name. */
+Test(contract, streaming_stores_copy_exactly)
+{
+    static _Alignas(GCOLL_LINE_) char to[400];
+    char from[400];
+    for (size_t i = 0; i < sizeof from; i++)
+        from[i] = (char)(i % 100 + 1);
+    for (size_t bytes = 0; bytes < 300; bytes++) {
+        memset(to, 0, sizeof to);
+        gcoll_shm_stream_(to, from + bytes % 17, bytes);
+        cr_assert(!memcmp(to, from + bytes % 17, bytes) && !to[bytes], "%zu", bytes);
+    }
+}

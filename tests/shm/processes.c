@@ -1,6 +1,5 @@
-/* Ranks that really run side by side: processes that meet by gcoll_world_create, and threads. */
+/* Ranks that really run side by side, as processes that meet by gcoll_world_create. */
 #include <dirent.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -274,42 +273,4 @@ Test(processes, a_bad_launch_is_explained)
     cr_assert_eq(gcoll_world_create(&config, &team), GCOLL_OK);
     cr_assert_eq(gcoll_team_size(team), 1);
     gcoll_team_destroy(team);
-}
-
-enum { THREADS = 3 };
-
-static pthread_barrier_t meeting;
-
-static gcoll_status meet(void *rank, const void *mine, void *all, size_t bytes)
-{
-    static char board[THREADS * 256];
-    memcpy(board + (uintptr_t)rank * bytes, mine, bytes);
-    pthread_barrier_wait(&meeting);
-    memcpy(all, board, THREADS * bytes);
-    pthread_barrier_wait(&meeting);
-    return GCOLL_OK;
-}
-
-static void *run_thread(void *rank)
-{
-    const gcoll_bootstrap bootstrap = {
-        .rank = (int)(uintptr_t)rank, .size = THREADS, .allgather = meet, .context = rank};
-    gcoll_team *team = NULL;
-    const bool good =
-        gcoll_world_join(&bootstrap, NULL, &team) == GCOLL_OK && every_algorithm(team);
-    gcoll_team_destroy(team);
-    return good ? &meeting : NULL;
-}
-
-Test(processes, threads_are_ranks_too)
-{
-    pthread_t threads[THREADS];
-    pthread_barrier_init(&meeting, NULL, THREADS);
-    for (uintptr_t r = 0; r < THREADS; r++)
-        cr_assert_eq(pthread_create(&threads[r], NULL, run_thread, (void *)r), 0);
-    for (int r = 0; r < THREADS; r++) {
-        void *good = NULL;
-        pthread_join(threads[r], &good);
-        cr_expect_not_null(good, "rank %d", r);
-    }
 }

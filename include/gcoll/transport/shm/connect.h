@@ -137,6 +137,21 @@ static inline gcoll_status gcoll_shm_take_file_(gcoll_shm_ *shm)
     return GCOLL_FAIL_(&shm->error, GCOLL_IN_PROGRESS, "rank 0 has not sent the shared memory");
 }
 
+static inline void gcoll_shm_lay_out_(gcoll_shm_ *shm, char *segment)
+{
+    const size_t bytes = gcoll_shm_region_bytes_(), rank = (size_t)shm->bootstrap.rank;
+    shm->region = (gcoll_shm_region_ *)(segment + rank * bytes);
+    for (size_t i = 0; i < (size_t)shm->bootstrap.size; i++) {
+        gcoll_shm_peer_ *peer = &shm->peers[i];
+        peer->region = (gcoll_shm_region_ *)(segment + i * bytes);
+        peer->out = &peer->region->cells[rank * shm->ring];
+        peer->in = &shm->region->cells[i * shm->ring];
+        peer->theirs = &peer->region->receipts[rank];
+        peer->ours = &shm->region->receipts[i];
+        peer->parked_end = &peer->parked;
+    }
+}
+
 /* Each rank takes its own region's pages, which puts them near it. */
 static inline void gcoll_shm_attach_(gcoll_shm_ *shm)
 {
@@ -152,16 +167,7 @@ static inline void gcoll_shm_attach_(gcoll_shm_ *shm)
         return;
     }
     shm->segment = (char *)segment;
-    shm->region = (gcoll_shm_region_ *)(shm->segment + rank * bytes);
-    for (size_t i = 0; i < (size_t)shm->bootstrap.size; i++) {
-        gcoll_shm_peer_ *peer = &shm->peers[i];
-        peer->region = (gcoll_shm_region_ *)(shm->segment + i * bytes);
-        peer->out = &peer->region->cells[rank * shm->ring];
-        peer->in = &shm->region->cells[i * shm->ring];
-        peer->theirs = &peer->region->receipts[rank];
-        peer->ours = &shm->region->receipts[i];
-        peer->parked_end = &peer->parked;
-    }
+    gcoll_shm_lay_out_(shm, shm->segment);
 }
 
 static inline gcoll_status gcoll_shm_connect_(void *context)
