@@ -1,9 +1,8 @@
 /* Times gcoll_reduce_local on device memory against the driver's own copy. */
-#include <time.h>
-
 #include <gcoll/world.h>
 
 #include "cli.h"
+#include "timing.h"
 
 static const struct option options[] = {{"bytes", required_argument, NULL, 'b'},
                                         {"batches", required_argument, NULL, 'n'},
@@ -48,13 +47,6 @@ static void check(gcoll_cu_result_ result, const char *call)
 
 #define CU(call) check((call), #call)
 
-static double now(void)
-{
-    struct timespec t;
-    clock_gettime(CLOCK_MONOTONIC, &t);
-    return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
-}
-
 /* Half-word `i` of a buffer whose elements are `factor` times a pattern of small numbers. Those are
  * exact in bf16, which is the upper half of an f32. */
 static uint16_t pattern(gcoll_type type, size_t i, int factor)
@@ -68,36 +60,24 @@ static uint16_t pattern(gcoll_type type, size_t i, int factor)
 /* This leaves `inout` equal to `in`. */
 static double time_copies(const bench *b)
 {
-    const double start = now();
+    const double start = timing_now();
     for (int i = 0; i < CALLS; i++) {
         CU(copy_on_device(b->inout, b->in, b->bytes));
         CU(cu.StreamSynchronize(NULL));
     }
-    return (now() - start) / CALLS;
+    return (timing_now() - start) / CALLS;
 }
 
 static double time_reductions(const bench *b, gcoll_type type)
 {
-    const double start = now();
+    const double start = timing_now();
     for (int i = 0; i < CALLS; i++)
         if (gcoll_reduce_local(b->team, (void *)(uintptr_t)b->in, (void *)(uintptr_t)b->inout,
                                b->bytes / gcoll_type_size(type), type, GCOLL_SUM) != GCOLL_OK) {
             fprintf(stderr, "%s: %s\n", command.program, gcoll_team_error(b->team));
             exit(1);
         }
-    return (now() - start) / CALLS;
-}
-
-static int compare(const void *a, const void *b)
-{
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-static double median(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare);
-    return values[count / 2];
+    return (timing_now() - start) / CALLS;
 }
 
 static bool measure(const bench *b, gcoll_type type)
@@ -116,8 +96,8 @@ static bool measure(const bench *b, gcoll_type type)
     for (size_t i = 0; i < b->bytes / 2; i++)
         right &= b->host[i] == pattern(type, i, 1 + CALLS);
 
-    const double copy = 2e-9 * (double)b->bytes / median(copies + 1, b->batches);
-    const double reduce = 3e-9 * (double)b->bytes / median(reductions + 1, b->batches);
+    const double copy = 2e-9 * (double)b->bytes / timing_median(copies + 1, b->batches);
+    const double reduce = 3e-9 * (double)b->bytes / timing_median(reductions + 1, b->batches);
     printf("%-5s %s", gcoll_type_name(type), right ? "right" : "WRONG");
     if (on_hardware)
         printf("  reduce %.0f GB/s  copy %.0f GB/s  ratio %.1f%%\n", reduce, copy,

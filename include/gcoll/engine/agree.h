@@ -41,7 +41,7 @@ static inline uint64_t gcoll_hash_(uint64_t hash, const void *data, size_t bytes
 static inline uint64_t gcoll_hash_rules_(uint64_t hash, const gcoll_rule *rule)
 {
     for (; rule && rule->algorithm; rule++) {
-        const uint64_t fields[] = {rule->algorithm->collective, rule->max_bytes,
+        const uint64_t fields[] = {(uint64_t)rule->algorithm->collective, rule->max_bytes,
                                    (uint64_t)rule->max_ranks, (uint64_t)rule->radix};
         hash = gcoll_hash_(hash, rule->algorithm->name, strlen(rule->algorithm->name));
         hash = gcoll_hash_(hash, fields, sizeof fields);
