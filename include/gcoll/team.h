@@ -173,6 +173,8 @@ GCOLL_API gcoll_status gcoll_team_destroy_test(gcoll_team *team)
     if (!gcoll_team_disband_(team))
         return GCOLL_IN_PROGRESS;
     const bool last = e->teams == team && !team->next;
+    if (last && e->device && e->device->busy(e->device))
+        return GCOLL_IN_PROGRESS;
     const gcoll_status status = last ? e->transport.close(e->transport.context) : GCOLL_OK;
     if (status == GCOLL_IN_PROGRESS)
         return status;

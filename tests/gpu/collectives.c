@@ -298,3 +298,24 @@ Test(collectives, gcoll_alloc_gives_device_memory)
     cr_assert_eq(gcoll_free(n.teams[0], there), GCOLL_OK);
     free_network(&n);
 }
+
+Test(collectives, a_capturing_stream_is_refused_and_a_stuck_one_holds_nothing_for_ever)
+{
+    standin_state *s = standin_or_skip();
+    network n = make_network(1, STAGED, 1);
+    char *there = allocate(DEVICE, 2);
+    const gcoll_args args = {.collective = GCOLL_REDUCE_LOCAL,
+                             .count = 1,
+                             .in = there,
+                             .out = there + 1,
+                             .timeout = 0.2};
+    s->capturing = true;
+    cr_assert_eq(gcoll_run(n.teams[0], &args), GCOLL_ERR_UNSUPPORTED);
+    s->capturing = false;
+    team_ok(n.teams[0], gcoll_run(n.teams[0], &args), "after the capture");
+    s->stuck = true;
+    cr_assert_eq(gcoll_run(n.teams[0], &args), GCOLL_ERR_TIMEOUT);
+    cr_assert_eq(gcoll_team_destroy_test(n.teams[0]), GCOLL_IN_PROGRESS);
+    s->stuck = false;
+    free_network(&n);
+}

@@ -63,7 +63,7 @@ Test(device, works_in_the_context_of_the_first_buffer)
     fails(device->locate(device, foreign, &memory), GCOLL_ERR_ARGUMENT, "another CUDA context");
 }
 
-Test(device, a_buffer_from_a_pool_opens_the_primary_context)
+Test(device, a_buffer_from_a_pool_opens_the_thread_s_context_or_else_the_primary)
 {
     CUdeviceptr pooled;
     CUcontext primary, other;
@@ -72,9 +72,22 @@ Test(device, a_buffer_from_a_pool_opens_the_primary_context)
         cr_skip_test("the device has no memory pools");
     CU(cuStreamSynchronize(NULL));
     CU(cuCtxPopCurrent(&primary));
-    CU(cuCtxCreate_v2(&other, 0, 0));
     cr_assert_eq(locate((void *)(uintptr_t)pooled), GCOLL_MEMORY_CUDA);
     cr_assert_eq(((gcoll_cuda_ *)device)->context, primary);
+    close_device();
+    make_device();
+    CU(cuCtxCreate_v2(&other, 0, 0));
+    cr_assert_eq(locate((void *)(uintptr_t)pooled), GCOLL_MEMORY_CUDA);
+    cr_assert_eq(((gcoll_cuda_ *)device)->context, other);
+}
+
+Test(device, keeps_a_primary_context_that_it_was_shown)
+{
+    void *made;
+    use_gpu();
+    locate(allocate(DEVICE, 8));
+    CU(cuDevicePrimaryCtxRelease(0));
+    ok(device->allocate(device, GCOLL_MEMORY_CUDA, 8, &made));
 }
 
 Test(device, refuses_a_second_device)

@@ -74,17 +74,33 @@ static inline gcoll_status gcoll_cuda_furnish_(gcoll_cuda_ *cuda)
                                     &cuda->kernels);
 }
 
+/* A primary context is reset with its last reference, which may be another team's. So if `context`
+ * is that, this takes one. It does not start a primary context just to compare. */
+static inline bool gcoll_cuda_retain_if_primary_(const gcoll_cuda_ *cuda, gcoll_cu_context_ context)
+{
+    const gcoll_cu_ *cu = &cuda->cu;
+    gcoll_cu_context_ primary = NULL;
+    unsigned flags;
+    int active = 0;
+    if (cu->DevicePrimaryCtxGetState(cuda->handle, &flags, &active) != GCOLL_CU_SUCCESS_ ||
+        !active || cu->DevicePrimaryCtxRetain(&primary, cuda->handle) != GCOLL_CU_SUCCESS_)
+        return false;
+    if (primary != context)
+        cu->DevicePrimaryCtxRelease(cuda->handle);
+    return primary == context;
+}
+
 /* Opens a device of a started driver in `context`, or in its primary context if that is null. */
 static inline gcoll_status gcoll_cuda_open_in_(gcoll_cuda_ *cuda, int ordinal,
                                                gcoll_cu_context_ context)
 {
     const gcoll_cu_ *cu = &cuda->cu;
     GCOLL_TRY_(gcoll_cuda_check_(cuda, "find the device", cu->DeviceGet(&cuda->handle, ordinal)));
-    if (!context) {
+    const bool given = context != NULL;
+    if (!given)
         GCOLL_TRY_(gcoll_cuda_check_(cuda, "open the device's primary context",
                                      cu->DevicePrimaryCtxRetain(&context, cuda->handle)));
-        cuda->retained = true;
-    }
+    cuda->retained = !given || gcoll_cuda_retain_if_primary_(cuda, context);
     cuda->context = context;
     cuda->ordinal = ordinal;
     gcoll_status status = gcoll_cuda_enter_(cuda);
@@ -141,6 +157,8 @@ typedef struct gcoll_cuda_place_ {
 static inline gcoll_status gcoll_cuda_admit_(gcoll_cuda_ *cuda, const gcoll_cuda_place_ *place)
 {
     gcoll_error_ *error = &cuda->device.error;
+    if (!cuda->context && !place->context) /* The caller's streams are of the thread's context. */
+        return gcoll_cuda_open_(&cuda->device, place->ordinal);
     if (!cuda->context) {
         int devices = 0;
         GCOLL_TRY_(gcoll_cu_start_(&cuda->cu, error, &devices));
@@ -245,7 +263,13 @@ static inline gcoll_status gcoll_cuda_follow_(gcoll_device_ *device, gcoll_queue
 {
     gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
     GCOLL_TRY_(gcoll_cuda_enter_(cuda));
-    gcoll_cu_result_ result = cuda->cu.EventRecord(cuda->event, (gcoll_cu_stream_)stream);
+    unsigned capturing = 0;
+    gcoll_cu_result_ result = cuda->cu.StreamIsCapturing((gcoll_cu_stream_)stream, &capturing);
+    if (capturing || result == GCOLL_CU_BESIDE_CAPTURE_)
+        return gcoll_cuda_leave_(cuda, GCOLL_FAIL_(&device->error, GCOLL_ERR_UNSUPPORTED,
+                                                   "a call cannot be captured in a CUDA graph"));
+    if (result == GCOLL_CU_SUCCESS_)
+        result = cuda->cu.EventRecord(cuda->event, (gcoll_cu_stream_)stream);
     if (result == GCOLL_CU_SUCCESS_)
         result = cuda->cu.StreamWaitEvent(queue->stream, cuda->event, 0);
     return gcoll_cuda_leave_(
@@ -282,6 +306,14 @@ static inline gcoll_status gcoll_cuda_poll_(gcoll_device_ *device, gcoll_queue_ 
     return gcoll_cuda_leave_(cuda, gcoll_cuda_check_(cuda, "finish a copy or a kernel", result));
 }
 
+static inline bool gcoll_cuda_busy_(gcoll_device_ *device)
+{
+    gcoll_queue_ *queue = ((gcoll_cuda_ *)device)->queues;
+    while (queue && gcoll_cuda_poll_(device, queue) != GCOLL_IN_PROGRESS)
+        queue = queue->next;
+    return queue != NULL;
+}
+
 static inline void gcoll_cuda_close_(gcoll_device_ *device)
 {
     gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
@@ -314,6 +346,7 @@ static inline gcoll_status gcoll_cuda_make_device_(const gcoll_allocator *alloca
     cuda->device.copy = gcoll_cuda_copy_;
     cuda->device.reduce = gcoll_cuda_reduce_;
     cuda->device.poll = gcoll_cuda_poll_;
+    cuda->device.busy = gcoll_cuda_busy_;
     cuda->device.close = gcoll_cuda_close_;
     *out = &cuda->device;
     return GCOLL_OK;

@@ -22,6 +22,7 @@ typedef struct CUevent_st *gcoll_cu_event_;
     X(NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED, 3)                                              \
     X(STUB, CUDA_ERROR_STUB_LIBRARY, 34)                                                           \
     X(NOT_READY, CUDA_ERROR_NOT_READY, 600)                                                        \
+    X(BESIDE_CAPTURE, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                                     \
     X(CONTEXT, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                                    \
     X(MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                            \
     X(IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                                              \
@@ -43,6 +44,7 @@ typedef struct CUevent_st *gcoll_cu_event_;
     X(GetErrorName, "", gcoll_cu_result_, const char **)                                           \
     X(DeviceGetCount, "", int *)                                                                   \
     X(DeviceGet, "", int *, int)                                                                   \
+    X(DevicePrimaryCtxGetState, "", int, unsigned *, int *)                                        \
     X(DevicePrimaryCtxRetain, "", gcoll_cu_context_ *, int)                                        \
     X(DevicePrimaryCtxRelease, "_v2", int)                                                         \
     X(CtxGetCurrent, "", gcoll_cu_context_ *)                                                      \
@@ -57,6 +59,7 @@ typedef struct CUevent_st *gcoll_cu_event_;
     X(MemcpyAsync, "", gcoll_cu_address_, gcoll_cu_address_, size_t, gcoll_cu_stream_)             \
     X(StreamCreate, "", gcoll_cu_stream_ *, unsigned)                                              \
     X(StreamDestroy, "_v2", gcoll_cu_stream_)                                                      \
+    X(StreamIsCapturing, "", gcoll_cu_stream_, unsigned *)                                         \
     X(StreamQuery, "", gcoll_cu_stream_)                                                           \
     X(StreamSynchronize, "", gcoll_cu_stream_)                                                     \
     X(StreamWaitEvent, "", gcoll_cu_stream_, gcoll_cu_event_, unsigned)                            \

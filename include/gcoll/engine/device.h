@@ -11,7 +11,8 @@ enum { GCOLL_DEVICE_OPERANDS_ = 64 }; /* The most that one pass on a device take
 typedef struct gcoll_queue_ gcoll_queue_;
 
 /* Every entry may be called from any thread, one at a time, and leaves that thread's context as it
- * was. One that fails writes `error`. Only `locate`, `open` and `close` work before it is open. */
+ * was. One that fails writes `error`. Only `locate`, `open`, `busy` and `close` work before it is
+ * open. */
 typedef struct gcoll_device_ gcoll_device_;
 struct gcoll_device_ {
     /* Says whether a buffer is host or device memory. It never initialises the driver. The first
@@ -33,6 +34,8 @@ struct gcoll_device_ {
     gcoll_status (*reduce)(gcoll_device_ *device, gcoll_queue_ *queue, const gcoll_pass_ *pass);
     /* GCOLL_OK once the queue is empty; until then GCOLL_IN_PROGRESS. */
     gcoll_status (*poll)(gcoll_device_ *device, gcoll_queue_ *queue);
+    /* Whether any queue has work, for which `release` and `close` would wait. */
+    bool (*busy)(gcoll_device_ *device);
     /* Frees the queues and the device itself. */
     void (*close)(gcoll_device_ *device);
     gcoll_error_ error;

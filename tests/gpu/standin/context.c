@@ -147,6 +147,15 @@ static CUresult drop_reference(CUcontext context)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
+{
+    ENTER(NEED_INIT);
+    TRY(check_device(device));
+    *flags = 0;
+    *active = primaries[device].references > 0;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     ENTER(NEED_INIT);

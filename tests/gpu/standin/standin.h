@@ -14,6 +14,8 @@ typedef struct standin_state {
     int capability;       /* Of the devices: 90 for sm_90. */
     bool reject_ptx;      /* Acts as if all PTX were too new. */
     bool out_of_memory;   /* Every allocation fails. */
+    bool capturing;       /* Every stream says that it is. */
+    bool stuck;           /* Queries make no work run. */
     unsigned edge_blocks; /* If not 0, only so many blocks at each end of a grid run. */
 
     /* Counts. */

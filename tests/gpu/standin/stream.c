@@ -135,11 +135,20 @@ CUresult cuStreamDestroy(CUstream stream)
     return CUDA_SUCCESS;
 }
 
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    ENTER(NEED_CONTEXT);
+    TRY(find_stream(stream, &stream));
+    *status =
+        gcoll_standin.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamQuery(CUstream stream)
 {
     ENTER(NEED_CONTEXT);
     TRY(find_stream(stream, &stream));
-    if (stream->first && ++stream->queries % QUERIES_FOR_A_STEP == 0)
+    if (stream->first && !gcoll_standin.stuck && ++stream->queries % QUERIES_FOR_A_STEP == 0)
         TRY(reach((mark){stream, stream->done + 1}));
     return stream->first ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
