@@ -120,6 +120,20 @@ static void supervise(job *j, const sigset_t *signals)
     }
 }
 
+/* A signal that was to be ignored, as under nohup, stays so. */
+static void choose_signals(sigset_t *signals)
+{
+    static const int handled[] = {SIGCHLD, SIGALRM, SIGINT, SIGTERM, SIGHUP};
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGALRM, SIG_DFL);
+    sigemptyset(signals);
+    for (size_t i = 0; i < sizeof handled / sizeof *handled; i++) {
+        struct sigaction action;
+        if (!sigaction(handled[i], NULL, &action) && action.sa_handler != SIG_IGN)
+            sigaddset(signals, handled[i]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     job j = {0};
@@ -139,12 +153,8 @@ int main(int argc, char **argv)
     setenv("GCOLL_JOB", name, 1);
     set_number("GCOLL_SIZE", j.size);
 
-    static const int handled[] = {SIGCHLD, SIGALRM, SIGINT, SIGTERM, SIGHUP};
     sigset_t signals, mask;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < sizeof handled / sizeof *handled; i++)
-        sigaddset(&signals, handled[i]);
-    signal(SIGCHLD, SIG_DFL);
+    choose_signals(&signals);
     sigprocmask(SIG_BLOCK, &signals, &mask);
     for (int rank = 0; rank < j.size && !j.status; rank++) {
         j.ranks[rank] = start(rank, bind, argv + optind, &mask);

@@ -10,6 +10,13 @@
 
 enum { GCOLL_MIN_TAG_BITS_ = 16, GCOLL_MAX_RANKS_ = 1 << 24 };
 
+/* After a failure the caller has null, which gcoll_team_error and gcoll_team_destroy take. */
+static inline void gcoll_no_team_yet_(gcoll_team **team)
+{
+    if (team)
+        *team = NULL;
+}
+
 /* What is wrong with the makings of a team, or null. */
 static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int rank, int size,
                                                 const gcoll_config *c)
@@ -50,6 +57,7 @@ static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport,
 {
     const gcoll_config c = gcoll_config_complete_(config);
     gcoll_transport t;
+    gcoll_no_team_yet_(out);
     gcoll_adopt_(&t, sizeof t, transport);
     t.tag_bits = t.tag_bits ? t.tag_bits : 64;
     const char *fault = out ? gcoll_creation_fault_(&t, rank, size, &c) : "`team` is null";
@@ -126,8 +134,9 @@ GCOLL_API gcoll_status gcoll_team_create_test(gcoll_team *team)
 }
 
 /* Waits for a team that has been started. One that fails is reported and destroyed. */
-static inline gcoll_status gcoll_create_wait_(gcoll_team *team, gcoll_team **out)
+static inline gcoll_status gcoll_create_wait_(gcoll_team **made)
 {
+    gcoll_team *team = *made;
     gcoll_engine_ *e = team->engine;
     gcoll_status status;
     while ((status = gcoll_team_create_test(team)) == GCOLL_IN_PROGRESS) {
@@ -136,12 +145,11 @@ static inline gcoll_status gcoll_create_wait_(gcoll_team *team, gcoll_team **out
         else
             gcoll_doze_(&e->config);
     }
-    if (status == GCOLL_OK) {
-        *out = team;
+    if (status == GCOLL_OK)
         return GCOLL_OK;
-    }
     gcoll_report_(&e->config, status, team->failure.text);
     gcoll_team_destroy(team);
+    *made = NULL;
     return status;
 }
 
@@ -157,9 +165,8 @@ GCOLL_API gcoll_status gcoll_core_team_create_start(const gcoll_transport *trans
 GCOLL_API gcoll_status gcoll_core_team_create(const gcoll_transport *transport, int rank, int size,
                                               const gcoll_config *config, gcoll_team **team)
 {
-    gcoll_team *made = NULL;
-    GCOLL_TRY_(gcoll_core_team_create_start(transport, rank, size, config, team ? &made : NULL));
-    return gcoll_create_wait_(made, team);
+    GCOLL_TRY_(gcoll_core_team_create_start(transport, rank, size, config, team));
+    return gcoll_create_wait_(team);
 }
 
 #endif

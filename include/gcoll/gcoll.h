@@ -29,9 +29,8 @@ GCOLL_API gcoll_status gcoll_team_create_start(const gcoll_transport *transport,
 GCOLL_API gcoll_status gcoll_team_create(const gcoll_transport *transport, int rank, int size,
                                          const gcoll_config *config, gcoll_team **team)
 {
-    gcoll_team *made = NULL;
-    GCOLL_TRY_(gcoll_team_create_start(transport, rank, size, config, team ? &made : NULL));
-    return gcoll_create_wait_(made, team);
+    GCOLL_TRY_(gcoll_team_create_start(transport, rank, size, config, team));
+    return gcoll_create_wait_(team);
 }
 
 #endif

@@ -26,6 +26,15 @@ static inline gcoll_status gcoll_team_accepts_(gcoll_team *team, const void *arg
                     : GCOLL_FAIL_(&team->error, GCOLL_ERR_ARGUMENT, "`%s` is null", name);
 }
 
+/* Whether a team has failed, and some of its calls have not yet let go of their buffers. */
+static inline bool gcoll_team_failing_(const gcoll_team *team)
+{
+    for (const gcoll_request *r = team->engine->running.first; r && team->status < 0; r = r->next)
+        if (r->team == team)
+            return true;
+    return false;
+}
+
 /* Starts a call whose arguments have this header's size, and waits for it. */
 static inline gcoll_status gcoll_run_(gcoll_team *team, const gcoll_args *args)
 {
@@ -59,6 +68,7 @@ GCOLL_API gcoll_status gcoll_start(gcoll_team *team, const gcoll_args *args,
     GCOLL_TRY_(gcoll_adopt_args_(team, &ours, args));
     GCOLL_TRY_(team->engine->code.begin(team, &ours, &r));
     gcoll_set_deadline_(r);
+    r->handed_out = request != NULL;
     if (request)
         *request = r;
     else
@@ -67,13 +77,13 @@ GCOLL_API gcoll_status gcoll_start(gcoll_team *team, const gcoll_args *args,
 }
 
 /** Advances all calls on the team's transport, and runs the callbacks that are due. Gives the
- *  team's status: GCOLL_OK unless a failure has stuck. */
+ *  team's status: GCOLL_OK, until a failure has stuck and has ended all of its calls. */
 GCOLL_API gcoll_status gcoll_team_progress(gcoll_team *team)
 {
     if (!team || team->status == GCOLL_IN_PROGRESS)
         return gcoll_team_usable_(team);
     team->engine->code.turn(team->engine);
-    return team->status;
+    return gcoll_team_failing_(team) ? GCOLL_OK : team->status;
 }
 
 /** Makes progress once. Gives GCOLL_IN_PROGRESS, or how the call ended. */
@@ -114,8 +124,10 @@ GCOLL_API gcoll_status gcoll_restart(gcoll_request *request)
 /** Gives up the handle, which may be null. A call that is still running goes on. */
 GCOLL_API void gcoll_request_free(gcoll_request *request)
 {
-    if (request)
-        gcoll_request_drop_(request);
+    if (!request || !request->handed_out)
+        return;
+    request->handed_out = false;
+    gcoll_request_drop_(request);
 }
 
 /** The rank that a failed call was waiting for or talking to; -1 if there is none. */
@@ -152,6 +164,8 @@ GCOLL_API gcoll_status gcoll_scratch_size(gcoll_team *team, const gcoll_args *ar
  *  have passed, then call gcoll_team_progress. GCOLL_AGAIN means: call it now. */
 GCOLL_API gcoll_status gcoll_team_arm(gcoll_team *team, int *descriptor, uint64_t *nanoseconds)
 {
+    if (team && gcoll_team_failing_(team))
+        return GCOLL_AGAIN;
     GCOLL_TRY_(gcoll_team_accepts_(team, descriptor, "descriptor"));
     GCOLL_TRY_(gcoll_team_accepts_(team, nanoseconds, "nanoseconds"));
     return team->engine->code.arm(team->engine, descriptor, nanoseconds);

@@ -12,6 +12,7 @@ GCOLL_API gcoll_status gcoll_world_join_start(const gcoll_bootstrap *bootstrap,
                                               const gcoll_config *config, gcoll_team **team)
 {
     gcoll_transport transport;
+    gcoll_no_team_yet_(team);
     GCOLL_TRY_(gcoll_shm_open(bootstrap, config, &transport));
     return gcoll_team_create_start(&transport, bootstrap->rank, bootstrap->size, config, team);
 }
@@ -20,9 +21,8 @@ GCOLL_API gcoll_status gcoll_world_join_start(const gcoll_bootstrap *bootstrap,
 GCOLL_API gcoll_status gcoll_world_join(const gcoll_bootstrap *bootstrap,
                                         const gcoll_config *config, gcoll_team **team)
 {
-    gcoll_team *made = NULL;
-    GCOLL_TRY_(gcoll_world_join_start(bootstrap, config, team ? &made : NULL));
-    return gcoll_create_wait_(made, team);
+    GCOLL_TRY_(gcoll_world_join_start(bootstrap, config, team));
+    return gcoll_create_wait_(team);
 }
 
 /** Makes a team of the ranks that gcoll-run started, or of this process alone. All ranks call it,
@@ -33,6 +33,7 @@ GCOLL_API gcoll_status gcoll_world_create(const gcoll_config *config, gcoll_team
     gcoll_hub_ hub;
     memset(&hub, 0, sizeof hub);
     hub.config = &c;
+    gcoll_no_team_yet_(team);
     gcoll_status status = gcoll_read_launch_(&hub.launch, &hub.error);
     if (status == GCOLL_OK) {
         const gcoll_bootstrap bootstrap = {sizeof bootstrap, hub.launch.rank, hub.launch.size,

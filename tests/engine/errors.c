@@ -159,6 +159,19 @@ Test(errors, buffers_are_the_callers_again_after_a_timeout)
     }
 }
 
+Test(errors, progress_reports_a_failure_only_once_the_buffers_are_free)
+{
+    cluster c = cluster_shm(2, &(gcoll_config){.timeout = 0.2, .clock = read_clock});
+    trial t = {.call = {.collective = GCOLL_BCAST, .count = 200000}};
+    trial_make(&t, 2);
+    cr_assert_eq(gcoll_start(c.teams[0], &t.args[0], NULL), GCOLL_OK);
+    while (gcoll_team_progress(c.teams[0]) == GCOLL_OK)
+        nanoseconds += 100000000;
+    cr_assert_eq(gcoll_run(c.teams[1], &t.args[1]), GCOLL_ERR_PEER);
+    cluster_free(&c);
+    trial_free(&t);
+}
+
 Test(errors, zero_copy_without_cancel_is_polled_for_release)
 {
     const gcoll_config config = {.timeout = 0.2, .clock = read_clock, .zero_copy = true};

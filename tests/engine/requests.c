@@ -179,6 +179,10 @@ Test(requests, a_callback_may_free_the_request_under_test)
     cluster c = either(1, 2, 0);
     const gcoll_args args = {.callback = free_and_reuse, .context = c.teams[0]};
     cr_assert_eq(gcoll_test(start(c.teams[0], &args)), GCOLL_OK);
+    cr_assert_eq(gcoll_start(c.teams[0], &args, NULL), GCOLL_OK); /* Or one it was never given. */
+    cr_assert_eq(gcoll_team_progress(c.teams[0]), GCOLL_OK);
+    for (const gcoll_request *r = c.teams[0]->engine->running.first; r; r = r->next)
+        cr_assert_eq(r->holders, 1);
     cluster_free(&c);
 }
 

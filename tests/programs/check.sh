@@ -30,6 +30,7 @@ expect 0 '^2/3 -n$' gcoll-run -n 3 sh -c 'echo "$GCOLL_RANK/$GCOLL_SIZE $0"' -n
 expect 0 '^1$' gcoll-run -n 2 --bind nproc
 expect 3 'rank 1 exited with 3' gcoll-run -n 3 sh -c '[ "$GCOLL_RANK" = 1 ] && exit 3; exec sleep 500'
 expect 137 'rank 0 died' gcoll-run -n 1 sh -c 'kill -KILL $$'
+expect 0 '^lived$' nohup gcoll-run -n 1 sh -c 'kill -HUP $PPID; sleep 0.3; echo lived'
 expect 127 'cannot run no-such-program' gcoll-run -n 2 no-such-program
 expect 2 'from 1 to 256' gcoll-run -n 0 true
 expect 2 '-n needs a value' gcoll-run -n

@@ -172,6 +172,20 @@ Test(contract, shared_memory_is_lent_in_place_until_the_loan_ends_or_is_revoked)
     }
 }
 
+Test(contract, taking_back_other_offers_does_not_fail_this_one)
+{
+    static char data[200000] = "stands", got[sizeof data];
+    gcoll_transfer kept, other, t;
+    post(ends[0].send, 0, &kept, 1, 1, data, sizeof data);
+    for (int i = 0; i < GCOLL_SHM_REVOKED_; i++) {
+        post(ends[0].send, 0, &other, 2, 1, data, sizeof data);
+        ends[0].cancel(ends[0].context, &other);
+    }
+    post(ends[1].recv, 1, &t, 0, 1, got, sizeof got);
+    cr_assert(finish(&t) == GCOLL_OK && finish(&kept) == GCOLL_OK);
+    cr_assert_str_eq(got, "stands");
+}
+
 /* What a sender that is killed in mid-write leaves: a cell with everything but its number. */
 Test(contract, a_half_written_message_blocks_nobody_else)
 {

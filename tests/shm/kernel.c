@@ -82,6 +82,23 @@ Test(kernel, a_refused_copy_falls_back_to_two)
     }
 }
 
+Test(kernel, readers_that_stop_leave_slots_for_the_chunks_of_others)
+{
+    cluster c = cluster_shm(5, NULL), pair = {.size = 2};
+    trial stalled = long_bcast;
+    kernel.allowed = 0;
+    trial_make(&stalled, 5);
+    for (int r = 0; r < 4; r++)
+        cr_assert_eq(gcoll_start(c.teams[r], &stalled.args[r], NULL), GCOLL_OK);
+    for (int r = 0; r < 2; r++)
+        cr_assert_eq(gcoll_team_subset(c.teams[r ? 4 : 0], 1, (int[]){0, 4}, 2, &pair.teams[r]),
+                     GCOLL_OK);
+    trial_run(&pair, long_bcast);
+    cluster_free(&pair);
+    cluster_free(&c);
+    trial_free(&stalled);
+}
+
 Test(kernel, a_pid_from_another_namespace_is_found_out)
 {
     cluster c = cluster_shm(2, NULL);

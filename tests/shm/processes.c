@@ -126,6 +126,43 @@ Test(processes, make_the_world_again_and_again)
     run_job(2, more_worlds);
 }
 
+/* One child destroys its copy of the team, and then another carries on in the parent's stead. */
+static bool fork_twice(gcoll_team *team)
+{
+    char *kept = NULL;
+    if (gcoll_alloc(team, 1, GCOLL_MEMORY_HOST, (void **)&kept) != GCOLL_OK)
+        return false;
+    *kept = 7;
+    pid_t child = fork();
+    if (!child)
+        _exit(gcoll_team_destroy(team));
+    if (reap(child) || *kept != 7)
+        return false;
+    static char data[1 << 19];
+    if ((child = fork()))
+        return !reap(child);
+    memset(data, gcoll_team_rank(team) ? 0 : 7, sizeof data);
+    _exit(gcoll_bcast(team, data, sizeof data, GCOLL_U8, 0) || data[sizeof data - 1] != 7);
+}
+
+Test(processes, a_rank_may_fork)
+{
+    run_job(2, fork_twice);
+}
+
+Test(processes, the_segment_never_becomes_a_standard_stream)
+{
+    gcoll_team *team = NULL;
+    const pid_t child = fork();
+    if (!child) {
+        for (int stream = 0; stream < 3; stream++)
+            close(stream);
+        _exit(gcoll_world_join(&(gcoll_bootstrap){.size = 1}, NULL, &team) ||
+              ((gcoll_shm_ *)team->engine->transport.context)->file < 3);
+    }
+    cr_assert_eq(reap(child), 0);
+}
+
 static long turns;
 
 static uint64_t counting_clock(void *context)
@@ -261,9 +298,11 @@ Test(processes, a_bad_launch_is_explained)
     gcoll_team *team = NULL;
     for (size_t i = 0; i < sizeof launches / sizeof *launches; i++) {
         *logged = 0;
+        team = (gcoll_team *)logged;
         take_place(launches[i].rank, launches[i].size);
         cr_assert_eq(gcoll_world_create(&config, &team), launches[i].status);
         assert_says(logged, launches[i].sentence);
+        cr_assert_null(team);
     }
     clearenv();
     setenv("PMI_SIZE", "4", 1);

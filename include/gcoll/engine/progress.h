@@ -61,6 +61,7 @@ static inline gcoll_status gcoll_request_take_(gcoll_team *team, gcoll_request *
     r->shaped &= r->team == team;
     r->team = team;
     r->holders = 1;
+    r->handed_out = false;
     *out = r;
     return GCOLL_OK;
 }

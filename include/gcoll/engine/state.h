@@ -90,6 +90,7 @@ struct gcoll_request {
     gcoll_request *next;    /* Among the running, the finished or the spare. */
     gcoll_request *sibling; /* Among all of the engine's. */
     int holders;
+    bool handed_out; /* The caller is one of them. */
     gcoll_status status;
     gcoll_status outcome; /* What `status` becomes when the callback runs. */
     int peer;             /* Whose fault it was, or -1. */

@@ -32,7 +32,7 @@ ssize_t gcoll_process_vm_readv_(pid_t pid, const struct iovec *local, unsigned l
 }
 #endif
 
-enum { GCOLL_CLOCK_MONOTONIC_ = 1, GCOLL_MADV_REMOVE_ = 9 };
+enum { GCOLL_CLOCK_MONOTONIC_ = 1, GCOLL_MADV_REMOVE_ = 9, GCOLL_F_DUPFD_CLOEXEC_ = 1030 };
 
 #ifdef O_TMPFILE
 enum { GCOLL_O_NAMELESS_ = O_TMPFILE | O_CLOEXEC };

@@ -45,6 +45,16 @@ static inline void gcoll_close_(int *descriptor)
     *descriptor = -1;
 }
 
+/* Moves a descriptor off the standard streams' numbers, where a stray print would write to it. */
+static inline void gcoll_lift_(int *descriptor)
+{
+    if (*descriptor < 0 || *descriptor > STDERR_FILENO)
+        return;
+    const int lifted = fcntl(*descriptor, GCOLL_F_DUPFD_CLOEXEC_, STDERR_FILENO + 1);
+    close(*descriptor);
+    *descriptor = lifted;
+}
+
 /* Whether the other end of a connection belongs to this process's user. */
 static inline bool gcoll_same_user_(int connection)
 {

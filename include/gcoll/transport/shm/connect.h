@@ -46,7 +46,7 @@ static inline void gcoll_shm_create_file_(gcoll_shm_ *shm)
 static inline void gcoll_shm_write_card_(gcoll_shm_ *shm)
 {
     gcoll_shm_card_ *card = &shm->card;
-    card->pid = getpid();
+    shm->owner = getpid();
     card->address = (uintptr_t)&card->secret;
     if (gcoll_sched_getaffinity_(0, sizeof card->cores, card->cores))
         memset(card->cores, 0xff, sizeof card->cores);
@@ -69,6 +69,10 @@ static inline gcoll_status gcoll_shm_explain_(gcoll_shm_ *shm, int rank)
 {
     const gcoll_shm_card_ *card = &shm->cards[rank];
     const char *why = strerror(card->error);
+    if (card->error == EFBIG)
+        return GCOLL_FAIL_(&shm->error, GCOLL_ERR_MEMORY,
+                           "rank %d has a limit on file size (ulimit -f) below its shared memory's",
+                           rank);
     if (card->task == GCOLL_SHM_FILL_)
         return GCOLL_FAIL_(&shm->error, GCOLL_ERR_MEMORY,
                            "rank %d could not get its shared memory (%s); %d ranks need %zu MiB "
@@ -156,6 +160,7 @@ static inline void gcoll_shm_lay_out_(gcoll_shm_ *shm, char *segment)
 static inline void gcoll_shm_attach_(gcoll_shm_ *shm)
 {
     const size_t bytes = gcoll_shm_region_bytes_(), rank = (size_t)shm->bootstrap.rank;
+    gcoll_lift_(&shm->file);
     if (!shm->card.error)
         gcoll_shm_note_error_(shm, GCOLL_SHM_FILL_, gcoll_shm_reserve_(shm, rank * bytes, bytes));
     if (shm->card.error)

@@ -67,10 +67,11 @@ static inline void gcoll_shm_release_(void *context, void *pointer)
     gcoll_shm_span_ **link = &shm->heap;
     while (*link && (*link)->start != pointer)
         link = &(*link)->next;
-    if (*link) {
+    if (!*link)
+        return;
+    if (getpid() == shm->owner)
         gcoll_madvise_(pointer, (*link)->bytes, GCOLL_MADV_REMOVE_);
-        gcoll_shm_unmap_(shm, link);
-    }
+    gcoll_shm_unmap_(shm, link);
 }
 
 /* Whether there is room, asked first so that a hopeless request does not fill memory to find out.

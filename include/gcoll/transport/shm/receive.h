@@ -4,21 +4,18 @@
 
 #include "send.h"
 
-/* Below this size, two copies cost less than a system call. */
-enum { GCOLL_SHM_READ_FROM_ = 16 << 10 };
-
 /* Copies from a peer's process. Its secret is read with each part: in another PID namespace, or
  * after a death, the number may be some other process's. The kernel may copy less than was asked.
  */
-static inline bool gcoll_shm_read_(const gcoll_shm_card_ *card, void *to, uint64_t from,
-                                   size_t bytes)
+static inline bool gcoll_shm_read_(const gcoll_shm_card_ *card, const gcoll_shm_note_ *offer,
+                                   void *to, size_t bytes)
 {
     for (size_t done = 0; done < bytes;) {
         uint64_t secret = ~card->secret;
         const struct iovec here[2] = {{&secret, sizeof secret}, {(char *)to + done, bytes - done}};
         const struct iovec there[2] = {{(void *)(uintptr_t)card->address, sizeof secret},
-                                       {(void *)(uintptr_t)(from + done), bytes - done}};
-        const ssize_t got = gcoll_process_vm_readv_(card->pid, here, 2, there, 2, 0);
+                                       {(void *)(uintptr_t)(offer->address + done), bytes - done}};
+        const ssize_t got = gcoll_process_vm_readv_((pid_t)offer->pid, here, 2, there, 2, 0);
         if (got <= (ssize_t)sizeof secret || secret != card->secret)
             return false;
         done += (size_t)got - sizeof secret;
@@ -26,25 +23,29 @@ static inline bool gcoll_shm_read_(const gcoll_shm_card_ *card, void *to, uint64
     return true;
 }
 
-/* Fails a receive whose offer no longer stands. */
-static inline bool gcoll_shm_revoked_(gcoll_shm_ *shm, gcoll_transfer *t)
+/* The latest offer that the sender took back, of those that share a word with this one. If that is
+ * this one, the receive fails. */
+static inline uint64_t gcoll_shm_check_offer_(gcoll_shm_ *shm, gcoll_transfer *t)
 {
     const uint64_t id = t->own[GCOLL_SHM_ID_];
-    const uint64_t *revoked = &shm->peers[t->peer].region->revoked[id % GCOLL_SHM_REVOKED_];
+    const uint64_t *word = &shm->peers[t->peer].region->revoked[id % GCOLL_SHM_REVOKED_];
     gcoll_shm_fence_(); /* Our reads of the bytes come first. */
-    if (__atomic_load_n(revoked, __ATOMIC_RELAXED) < id)
-        return false;
-    t->status =
-        GCOLL_FAIL_(&shm->error, GCOLL_ERR_PEER, "it gave up the call and took its data back");
-    return true;
+    const uint64_t revoked = __atomic_load_n(word, __ATOMIC_RELAXED);
+    if (revoked == id)
+        t->status =
+            GCOLL_FAIL_(&shm->error, GCOLL_ERR_PEER, "it gave up the call and took its data back");
+    return revoked;
 }
 
+/* If a later offer hides what became of this one, only the sender knows whether what we read was
+ * good. It shows that by sending the chunks. */
 static inline void gcoll_shm_reply_(gcoll_shm_ *shm, gcoll_transfer *t, gcoll_shm_role_ role)
 {
     gcoll_shm_peer_ *peer = &shm->peers[t->peer];
-    if (gcoll_shm_revoked_(shm, t))
+    const uint64_t revoked = gcoll_shm_check_offer_(shm, t);
+    if (revoked == t->own[GCOLL_SHM_ID_])
         return;
-    t->own[GCOLL_SHM_ROLE_] = role;
+    t->own[GCOLL_SHM_ROLE_] = revoked > t->own[GCOLL_SHM_ID_] ? GCOLL_SHM_ASKS_ : role;
     gcoll_shm_watch_(shm, peer, &peer->owing, t);
     gcoll_shm_pay_(shm, peer);
     gcoll_shm_fence_();
@@ -59,7 +60,7 @@ static inline void gcoll_shm_fetch_(gcoll_shm_ *shm, gcoll_transfer *t,
     const size_t bytes = gcoll_min_(offer->bytes, t->bytes);
     t->own[GCOLL_SHM_ID_] = offer->id;
     t->own[GCOLL_SHM_DONE_] = 0;
-    if (gcoll_shm_revoked_(shm, t))
+    if (gcoll_shm_check_offer_(shm, t) == offer->id)
         return;
     const char *view = gcoll_shm_view_(shm, t->peer, offer);
     if (view && t->own[GCOLL_SHM_ROLE_] == GCOLL_SHM_BORROWS_) {
@@ -71,7 +72,7 @@ static inline void gcoll_shm_fetch_(gcoll_shm_ *shm, gcoll_transfer *t,
     if (view && bytes) {
         memcpy(t->data, view, bytes);
     } else if (bytes >= GCOLL_SHM_READ_FROM_ && !peer->unreadable) {
-        taken = gcoll_shm_read_(&shm->cards[t->peer], t->data, offer->address, bytes);
+        taken = gcoll_shm_read_(&shm->cards[t->peer], offer, t->data, bytes);
         peer->unreadable = !taken;
     }
     gcoll_shm_reply_(shm, t, taken ? GCOLL_SHM_THANKS_ : GCOLL_SHM_ASKS_);

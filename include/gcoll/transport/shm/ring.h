@@ -17,6 +17,7 @@ static inline void gcoll_shm_refresh_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
         shm->free_slots |= (uint64_t)(--shm->readers[slot] == 0) << slot;
     }
     peer->holding ^= slots ^ peer->seen.slots;
+    peer->chunks &= peer->holding;
     peer->seen.slots = slots;
 }
 
@@ -46,26 +47,26 @@ static inline uint64_t gcoll_shm_slots_(int first, int end)
     return UINT64_MAX >> (GCOLL_SHM_SLOTS_ - (end - first)) << first;
 }
 
-/* A free slot among `best`, or else among `good`; -1 if there is none. */
-static inline int gcoll_shm_find_slot_(gcoll_shm_ *shm, uint64_t best, uint64_t good)
+/* Reads the receipts if none of the `wanted` slots is known to be free. */
+static inline void gcoll_shm_reclaim_(gcoll_shm_ *shm, uint64_t wanted)
 {
-    const bool short_of_them = !(shm->free_slots & best);
-    for (int i = 0; short_of_them && i < shm->bootstrap.size; i++)
+    const bool lacking = !(shm->free_slots & wanted);
+    for (int i = 0; lacking && i < shm->bootstrap.size; i++)
         if (shm->peers[i].holding)
             gcoll_shm_refresh_(shm, &shm->peers[i]);
-    return shm->free_slots & good ? __builtin_ctzll(shm->free_slots & good) : -1;
 }
 
-/* A slot for a whole message, the smallest that there is. */
+/* The smallest free slot for a whole message, or -1. */
 static inline int gcoll_shm_message_slot_(gcoll_shm_ *shm, size_t bytes)
 {
     static const int starts[] = {0, GCOLL_SHM_FIRST_MEDIUM_, GCOLL_SHM_FIRST_LARGE_,
                                  GCOLL_SHM_FIRST_CHUNK_};
     const int size = (bytes > GCOLL_SHM_SMALL_) + (bytes > GCOLL_SHM_MEDIUM_);
-    return bytes > GCOLL_SHM_LARGE_
-               ? -1
-               : gcoll_shm_find_slot_(shm, gcoll_shm_slots_(starts[size], starts[size + 1]),
-                                      gcoll_shm_slots_(starts[size], GCOLL_SHM_FIRST_CHUNK_));
+    if (bytes > GCOLL_SHM_LARGE_)
+        return -1;
+    gcoll_shm_reclaim_(shm, gcoll_shm_slots_(starts[size], starts[size + 1]));
+    const uint64_t fit = shm->free_slots & gcoll_shm_slots_(starts[size], GCOLL_SHM_FIRST_CHUNK_);
+    return fit ? __builtin_ctzll(fit) : -1;
 }
 
 static inline void gcoll_shm_fill_slot_(gcoll_shm_ *shm, gcoll_shm_peer_ *reader, int slot,

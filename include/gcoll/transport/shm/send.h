@@ -35,7 +35,7 @@ static inline bool gcoll_shm_send_copy_(gcoll_shm_ *shm, const gcoll_transfer *t
         if (!gcoll_shm_has_room_(shm, &shm->peers[ranks[i]]) ||
             !gcoll_shm_has_credit_(shm, &shm->peers[ranks[i]]))
             return false;
-    gcoll_shm_note_ note = {t->bytes, 0, 0, 0, 0};
+    gcoll_shm_note_ note = {t->bytes, 0, 0, 0, 0, 0};
     if (t->bytes > GCOLL_SHM_INLINE_) {
         const bool shared = gcoll_shm_shared_offset_(shm, t) != GCOLL_SHM_NO_HEAP_;
         const int slot = shared ? -1 : gcoll_shm_message_slot_(shm, t->bytes);
@@ -77,8 +77,9 @@ static inline gcoll_status gcoll_shm_send_(void *context, gcoll_transfer *t)
         return GCOLL_AGAIN;
     if (gcoll_shm_send_copy_(shm, t, &t->peer, 1))
         return GCOLL_OK;
-    const gcoll_shm_note_ offer = {t->bytes, 0, ++shm->offers, (uintptr_t)t->data,
-                                   gcoll_shm_shared_offset_(shm, t)};
+    const uint64_t pid = t->bytes >= GCOLL_SHM_READ_FROM_ ? (uint64_t)getpid() : 0;
+    const gcoll_shm_note_ offer = {
+        t->bytes, 0, ++shm->offers, pid, (uintptr_t)t->data, gcoll_shm_shared_offset_(shm, t)};
     t->own[GCOLL_SHM_ID_] = offer.id;
     t->own[GCOLL_SHM_DONE_] = 0;
     t->own[GCOLL_SHM_ROLE_] = GCOLL_SHM_SENDS_;
@@ -89,20 +90,23 @@ static inline gcoll_status gcoll_shm_send_(void *context, gcoll_transfer *t)
     return GCOLL_IN_PROGRESS;
 }
 
-/* Sends an offer's next chunk, if there is a slot. One peer may hold only half of those, so a
- * reader that has stopped leaves some for the others. */
+/* Sends an offer's next chunk in the largest free slot, if there is one. A peer may hold only two,
+ * so readers that have stopped leave some for the others. */
 static inline bool gcoll_shm_send_chunk_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer, gcoll_transfer *t)
 {
-    const uint64_t kept = gcoll_shm_slots_(GCOLL_SHM_FIRST_CHUNK_, GCOLL_SHM_SLOTS_);
     gcoll_shm_refresh_(shm, peer);
-    if (2 * __builtin_popcountll(peer->holding & kept) >= GCOLL_SHM_SLOTS_ - GCOLL_SHM_FIRST_CHUNK_)
+    if (__builtin_popcountll(peer->chunks) == 2)
         return false;
-    const int slot = gcoll_shm_find_slot_(shm, kept, kept);
-    if (slot < 0)
+    gcoll_shm_reclaim_(shm, gcoll_shm_slots_(GCOLL_SHM_FIRST_CHUNK_, GCOLL_SHM_SLOTS_));
+    if (!shm->free_slots)
         return false;
+    const int slot = GCOLL_SHM_SLOTS_ - 1 - __builtin_clzll(shm->free_slots);
+    const size_t room =
+        gcoll_shm_slot_offset_((size_t)slot + 1) - gcoll_shm_slot_offset_((size_t)slot);
     const size_t done = t->own[GCOLL_SHM_DONE_];
-    const gcoll_shm_note_ chunk = {gcoll_min_(t->bytes - done, GCOLL_SHM_LARGE_), (uint64_t)slot,
-                                   t->own[GCOLL_SHM_ID_], 0, 0};
+    const gcoll_shm_note_ chunk = {
+        gcoll_min_(t->bytes - done, room), (uint64_t)slot, t->own[GCOLL_SHM_ID_], 0, 0, 0};
+    peer->chunks |= (uint64_t)1 << slot;
     gcoll_shm_fill_slot_(shm, peer, slot, (const char *)t->data + done, chunk.bytes);
     gcoll_shm_write_note_(shm, peer, GCOLL_SHM_CHUNK_, 0, chunk);
     t->own[GCOLL_SHM_DONE_] += chunk.bytes;
@@ -116,7 +120,7 @@ static inline bool gcoll_shm_pay_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
     for (gcoll_transfer *t = peer->owing.first, *next; t && gcoll_shm_has_room_(shm, peer);
          t = next) {
         const uint64_t role = t->own[GCOLL_SHM_ROLE_];
-        const gcoll_shm_note_ reply = {0, 0, t->own[GCOLL_SHM_ID_], 0, 0};
+        const gcoll_shm_note_ reply = {0, 0, t->own[GCOLL_SHM_ID_], 0, 0, 0};
         next = t->next;
         if (role != GCOLL_SHM_SENDS_)
             gcoll_shm_write_note_(

@@ -10,6 +10,7 @@
 #include "../queue.h"
 
 enum {
+    GCOLL_SHM_READ_FROM_ = 16 << 10, /* Below this, two copies cost less than a system call. */
     GCOLL_SHM_RANKS_ = 256,
     GCOLL_SHM_CELLS_ = 4096, /* In a region, shared out among the senders' rings, */
     GCOLL_SHM_RING_ = 64,    /* of which none is longer than this. */
@@ -43,7 +44,8 @@ typedef struct gcoll_shm_note_ {
     uint64_t bytes;
     uint64_t slot;
     uint64_t id;
-    uint64_t address; /* In the sender's process. */
+    uint64_t pid;     /* Of the sender, which may have forked since it connected. */
+    uint64_t address; /* In that process. */
     uint64_t offset;  /* An offer's in the sender's heap, or GCOLL_SHM_NO_HEAP_. */
 } gcoll_shm_note_;
 
@@ -91,10 +93,8 @@ typedef struct gcoll_shm_card_ {
     uint64_t secret;  /* Known only to the team. */
     uint64_t address; /* Of the secret, in its process. */
     uint64_t cores[16];
-    int pid;
     int error; /* An errno, */
     int task;  /* and the gcoll_shm_task_ that it came from. */
-    int padding;
 } gcoll_shm_card_;
 
 /* A message that came before its receive. */
@@ -118,6 +118,7 @@ typedef struct gcoll_shm_peer_ {
     gcoll_shm_receipt_ *ours;   /* For what comes from it. */
     uint32_t written, credited; /* Cells to it, and those of them that used up a credit. */
     uint64_t holding;           /* The slots that it has yet to give back. */
+    uint64_t chunks;            /* Those of them that hold chunks. */
     gcoll_transfers_ posted;    /* Receives that wait for a message. */
     gcoll_transfers_ waiting;   /* Both ends of offers, waiting for its next cell, */
     gcoll_transfers_ owing;     /* or for room to write one. */
@@ -135,6 +136,7 @@ typedef struct gcoll_shm_ {
     gcoll_error_ error;
     gcoll_status status; /* An error in making progress sticks. */
     int socket, file;
+    pid_t owner; /* A forked child shares the heap, and must not free its pages. */
     char *segment;
     gcoll_shm_region_ *region;
     uint32_t ring; /* Cells in each; a power of two. */

@@ -52,7 +52,7 @@ static inline void gcoll_shm_store_(gcoll_shm_peer_ *reader, char *to, const voi
         gcoll_shm_sound_(reader);
     if (large && reader->far)
         gcoll_shm_stream_(to, (const char *)from, bytes);
-    else
+    else if (bytes)
         memcpy(to, from, bytes);
 }
 
