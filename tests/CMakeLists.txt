@@ -2,14 +2,16 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-# gcoll_test(NAME SOURCE...): a Criterion program, test-NAME.
+# gcoll_test(NAME SOURCE...): a Criterion program, test-NAME. Give all its suites the same timeout:
+# Criterion 2.4 loses one of two that differ.
 function(gcoll_test name)
   gcoll_program(test-${name} ${ARGN})
   target_compile_definitions(test-${name} PRIVATE _GNU_SOURCE)
   target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test-${name} PRIVATE PkgConfig::criterion)
   add_test(NAME ${name} COMMAND test-${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  # Criterion passes a test whose leak is found after its last assertion.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "Sanitizer: ")
 endfunction()
 
 # Link this for support/cluster.h and support/trial.h. It spares each test the heavy headers' code.

@@ -2,7 +2,7 @@
 #include "support/reference.h"
 #include "support/trial.h"
 
-TestSuite(property, .timeout = 300);
+TestSuite(property, .timeout = 120);
 
 static size_t below(uint64_t *seed, size_t n)
 {

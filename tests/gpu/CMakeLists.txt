@@ -55,7 +55,7 @@ gcoll_program(gpu-probe probe.c)
 function(gcoll_gpu_run name)
   add_test(NAME ${name} COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/with-driver.sh
                                 $<TARGET_FILE:gpu-probe> $<TARGET_FILE_DIR:gpu-standin> ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "LeakSanitizer: ")
 endfunction()
 
 set(bundled gpu-probe gcoll-run gpu-reduce example-device-buffers)

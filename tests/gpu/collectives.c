@@ -4,7 +4,7 @@
 #include "network.h"
 
 TestSuite(collectives, .init = use_gpu, .timeout = 300);
-TestSuite(host_only, .timeout = 60);
+TestSuite(host_only, .timeout = 300);
 
 static void check_every_algorithm(route way)
 {

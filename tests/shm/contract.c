@@ -24,7 +24,7 @@ static void close_all(void)
             ends[r].close(ends[r].context);
 }
 
-TestSuite(contract, .init = connect_all, .fini = close_all, .timeout = 60);
+TestSuite(contract, .init = connect_all, .fini = close_all, .timeout = 120);
 
 static void turn(int times)
 {
