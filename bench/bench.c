@@ -219,7 +219,8 @@ static void sweep_sizes(sweep *s, gcoll_collective collective)
     call.in = s->in;
     call.out = s->out;
     call.count = 1;
-    const size_t unit = pattern_vector(&s->pattern, &call) * gcoll_type_size(call.type);
+    const size_t unit =
+        gcoll_max_(pattern_vector(&s->pattern, &call) * gcoll_type_size(call.type), 1);
     call.count = SIZE_MAX;
     for (size_t bytes = s->least; bytes <= s->most; bytes = bytes ? bytes * s->factor : 1) {
         const size_t count = collective == GCOLL_BARRIER ? 0 : gcoll_max_(bytes / unit, bytes > 0);

@@ -28,14 +28,14 @@ typedef struct gcoll_args {
     const size_t *counts;
     const gcoll_reducer *reducer;     /**< In place of `type` and `op`. */
     const gcoll_algorithm *algorithm; /**< Default: what the team's rules choose. */
-    int radix;                        /**< Default: the rule's, or the algorithm's. */
     /** From 1 to gcoll_team_max_tag. Calls with one tag, or with none, match in starting order. */
     uint64_t tag;
+    int radix; /**< Default: the rule's, or the algorithm's. */
 
     /* These are each rank's own. */
+    gcoll_memory memory;  /**< Of both buffers. Declaring it saves asking the driver. */
     const void *in;       /**< A broadcast ignores it. */
     void *out;            /**< A broadcast's buffer; `inout` for GCOLL_REDUCE_LOCAL. */
-    gcoll_memory memory;  /**< Of both buffers. Declaring it saves asking the driver. */
     void *stream;         /**< A CUstream whose work comes first. Default: the legacy stream. */
     double timeout;       /**< Seconds from the start, or GCOLL_NO_TIMEOUT. Default: the team's. */
     void *scratch;        /**< Host memory to work in, in place of the team's. */

@@ -33,7 +33,7 @@ typedef struct gcoll_config {
     uint64_t (*clock)(void *context);
     /** Called by a wait that found nothing to do, in place of spinning, yielding and sleeping. */
     void (*idle)(void *context);
-    /** Takes warnings, and the reason why a team could not be made. Default: standard error. */
+    /** Takes the reason why a team could not be made. Default: standard error. */
     void (*log)(const char *sentence, void *context);
     void *context; /**< Passed to `clock`, `idle` and `log`. */
 } gcoll_config;
@@ -52,15 +52,13 @@ static inline gcoll_config gcoll_config_complete_(const gcoll_config *given)
     return c;
 }
 
-/* Reports a failure that no team is left to remember, and gives `status` back. */
-static inline gcoll_status gcoll_report_(const gcoll_config *c, gcoll_status status,
-                                         const char *sentence)
+/* Reports a failure that no team is left to remember. */
+static inline void gcoll_log_(const gcoll_config *c, const char *sentence)
 {
     if (c->log)
         c->log(sentence, c->context);
     else
         fprintf(stderr, "gcoll: %s\n", sentence);
-    return status;
 }
 
 /* When a wait that begins `now` must end. A century is as good as never. */

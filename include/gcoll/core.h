@@ -42,13 +42,39 @@ static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int ra
 }
 
 /* Closes a transport that no team came to own. Nothing was posted on it. */
-static inline gcoll_status gcoll_refuse_team_(const gcoll_transport *t, const gcoll_config *c,
-                                              gcoll_status status, const char *sentence)
+static inline void gcoll_close_unused_(const gcoll_transport *t, const gcoll_config *c)
 {
     const uint64_t deadline = gcoll_deadline_(gcoll_now_(), c->timeout);
     while (t->close && t->close(t->context) == GCOLL_IN_PROGRESS && gcoll_now_() < deadline)
         gcoll_doze_(c);
-    return gcoll_report_(c, status, sentence);
+}
+
+/* An engine with its first team, which is not connected yet. Null if memory ran out. */
+static inline gcoll_team *gcoll_engine_make_(const gcoll_transport *t, int rank, int size,
+                                             const gcoll_config *c)
+{
+    const gcoll_entries_ code = {gcoll_request_begin_, gcoll_request_launch_, gcoll_request_await_,
+                                 gcoll_engine_turn_,   gcoll_engine_arm_,     gcoll_size_scratch_};
+    gcoll_engine_ *e = (gcoll_engine_ *)gcoll_allocate_zeroed_(&c->allocator, sizeof *e);
+    if (!e)
+        return NULL;
+    e->code = code;
+    e->config = *c;
+    e->transport = *t;
+    e->reduce = gcoll_host_reducer_(gcoll_best_isa_());
+    e->call_bits = (t->tag_bits - GCOLL_CALL_SHIFT_) * 2 / 3; /* The rest is for team ids. */
+    e->running.end = &e->running.first;
+    e->finished.end = &e->finished.first;
+    e->deadline = gcoll_deadline_(gcoll_engine_now_(e), c->timeout);
+    gcoll_team *team = gcoll_team_make_(e, 0, rank, size);
+    if (!team) {
+        gcoll_release_(&c->allocator, e);
+        return NULL;
+    }
+    for (int i = 0; i < size; i++)
+        gcoll_team_seat_(team, i, i, c->nodes ? c->nodes[i] : 0);
+    team->status = GCOLL_IN_PROGRESS;
+    return team;
 }
 
 static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport, int rank, int size,
@@ -61,30 +87,14 @@ static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport,
     gcoll_adopt_(&t, sizeof t, transport);
     t.tag_bits = t.tag_bits ? t.tag_bits : 64;
     const char *fault = out ? gcoll_creation_fault_(&t, rank, size, &c) : "`team` is null";
-    if (fault)
-        return gcoll_refuse_team_(&t, &c, GCOLL_ERR_ARGUMENT, fault);
-
-    gcoll_engine_ *e = (gcoll_engine_ *)gcoll_allocate_zeroed_(&c.allocator, sizeof *e);
-    if (e)
-        e->config = c;
-    gcoll_team *team = e ? gcoll_team_make_(e, 0, rank, size) : NULL;
+    gcoll_team *team = fault ? NULL : gcoll_engine_make_(&t, rank, size, &c);
     if (!team) {
-        gcoll_release_(&c.allocator, e);
-        return gcoll_refuse_team_(&t, &c, GCOLL_ERR_MEMORY, "no memory for a team");
+        gcoll_close_unused_(&t, &c);
+        gcoll_log_(&c, fault ? fault : "no memory for a team");
+        return fault ? GCOLL_ERR_ARGUMENT : GCOLL_ERR_MEMORY;
     }
-    for (int i = 0; i < size; i++)
-        gcoll_team_seat_(team, i, i, c.nodes ? c.nodes[i] : 0);
-    team->status = GCOLL_IN_PROGRESS;
-    const gcoll_entries_ code = {gcoll_request_begin_, gcoll_request_launch_, gcoll_request_await_,
-                                 gcoll_engine_turn_,   gcoll_engine_arm_,     gcoll_size_scratch_};
-    e->code = code;
-    e->transport = t;
+    gcoll_engine_ *e = team->engine;
     e->builtin_rules = rules;
-    e->reduce = gcoll_host_reducer_(gcoll_best_isa_());
-    e->call_bits = (t.tag_bits - GCOLL_CALL_SHIFT_) * 2 / 3; /* The rest is for team ids. */
-    e->running.end = &e->running.first;
-    e->finished.end = &e->finished.first;
-    e->deadline = gcoll_deadline_(gcoll_engine_now_(e), c.timeout);
     gcoll_write_error_(&e->no_device, "the team was made without CUDA support");
     if (make_device && make_device(&e->config.allocator, &e->no_device, &e->device) != GCOLL_OK)
         e->device = NULL;
@@ -147,7 +157,7 @@ static inline gcoll_status gcoll_create_wait_(gcoll_team **made)
     }
     if (status == GCOLL_OK)
         return GCOLL_OK;
-    gcoll_report_(&e->config, status, team->failure.text);
+    gcoll_log_(&e->config, team->failure.text);
     gcoll_team_destroy(team);
     *made = NULL;
     return status;

@@ -41,7 +41,9 @@ GCOLL_API gcoll_status gcoll_world_create(const gcoll_config *config, gcoll_team
         status = gcoll_world_join(&bootstrap, config, team);
     }
     gcoll_hub_close_(&hub);
-    return *hub.error.text ? gcoll_report_(&c, status, hub.error.text) : status;
+    if (*hub.error.text)
+        gcoll_log_(&c, hub.error.text);
+    return status;
 }
 
 #endif

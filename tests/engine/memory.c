@@ -135,7 +135,7 @@ Test(memory, alloc_is_plain_memory_where_the_transport_has_none)
     cr_assert_eq(gcoll_alloc(c.teams[0], 0, GCOLL_MEMORY_HOST, &freed), GCOLL_OK);
     cr_assert(kept && freed && kept != freed);
     cr_assert_eq(gcoll_free(c.teams[0], freed), GCOLL_OK);
-    cr_assert_eq(gcoll_free(c.teams[0], freed), GCOLL_ERR_ARGUMENT);
+    cr_assert_eq(gcoll_free(c.teams[0], (char *)kept + 1), GCOLL_ERR_ARGUMENT);
     cr_assert_eq(gcoll_free(c.teams[0], NULL), GCOLL_OK);
     cluster_free(&c);
     cr_assert_eq(heap.live, 0);

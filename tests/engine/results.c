@@ -8,7 +8,7 @@
 TestSuite(results, .timeout = 120);
 
 #define FOR_ALGORITHMS(a, wanted)                                                                  \
-    for (const gcoll_algorithm *const *a = gcoll_algorithms(); *(a); (a)++)                        \
+    for (const gcoll_algorithm *const *(a) = gcoll_algorithms(); *(a); (a)++)                      \
         if ((*(a))->collective == (wanted))
 
 static cluster awkward(int size)
@@ -79,7 +79,7 @@ Test(results, reduce_writes_nothing_but_the_roots_output)
 Test(results, a_count_of_zero_takes_null_buffers)
 {
     cluster c = cluster_shm(3, NULL);
-    for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a; a++) {
+    for (const gcoll_algorithm *const *(a) = gcoll_algorithms(); *a; a++) {
         const gcoll_args call = {.collective = (*a)->collective, .algorithm = *a};
         cluster_run(&c, (gcoll_args[]){call, call, call});
     }

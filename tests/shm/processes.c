@@ -39,8 +39,8 @@ static void spawn(int size, pid_t *pids, bool (*body)(gcoll_team *))
             continue;
         gcoll_team *team = NULL;
         alarm(100);
-        const bool good =
-            gcoll_world_create(&(gcoll_config){.timeout = 60}, &team) == GCOLL_OK && body(team);
+        const bool good = gcoll_world_create(&(gcoll_config){.timeout = 60}, &team) == GCOLL_OK &&
+                          team && body(team);
         if (!good)
             fprintf(stderr, "rank %d: %s\n", r, gcoll_team_error(team));
         _exit(gcoll_team_destroy(team) != GCOLL_OK || !good);

@@ -112,7 +112,7 @@ static bool has_result(const trial *t, int rank)
         }
         return good;
     default:
-        return is_reduction(t, out, t->reduced, t->out[rank].bytes / e);
+        return is_reduction(t, out, t->reduced, t->out[rank].bytes ? t->call.count : 0);
     }
 }
 

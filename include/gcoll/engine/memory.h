@@ -43,24 +43,6 @@ static inline gcoll_status gcoll_draw_(gcoll_team *team, gcoll_source_ source, s
         team, e->device->allocate(e->device, gcoll_device_kind_(source), bytes, pointer));
 }
 
-static inline gcoll_status gcoll_hold_(gcoll_team *team, gcoll_source_ source, size_t bytes,
-                                       void **pointer)
-{
-    gcoll_engine_ *e = team->engine;
-    gcoll_holding_ *h = (gcoll_holding_ *)gcoll_allocate_(&e->config.allocator, sizeof *h);
-    const gcoll_status status =
-        h ? gcoll_draw_(team, source, bytes, &h->pointer) : gcoll_no_memory_(team, sizeof *h);
-    if (status != GCOLL_OK) {
-        gcoll_release_(&e->config.allocator, h);
-        return status;
-    }
-    h->source = source;
-    h->next = e->holdings;
-    e->holdings = h;
-    *pointer = h->pointer;
-    return GCOLL_OK;
-}
-
 /* Frees what gcoll_hold_ gave. False if it gave no such pointer. */
 static inline bool gcoll_let_go_(gcoll_engine_ *e, const void *pointer)
 {
@@ -79,6 +61,26 @@ static inline bool gcoll_let_go_(gcoll_engine_ *e, const void *pointer)
     *link = h->next;
     gcoll_release_(&e->config.allocator, h);
     return true;
+}
+
+static inline gcoll_status gcoll_hold_(gcoll_team *team, gcoll_source_ source, size_t bytes,
+                                       void **pointer)
+{
+    gcoll_engine_ *e = team->engine;
+    gcoll_holding_ *h = (gcoll_holding_ *)gcoll_allocate_(&e->config.allocator, sizeof *h);
+    if (!h)
+        return gcoll_no_memory_(team, sizeof *h);
+    h->source = source;
+    h->next = e->holdings;
+    e->holdings = h;
+    const gcoll_status status = gcoll_draw_(team, source, bytes, &h->pointer);
+    if (status == GCOLL_OK) {
+        *pointer = h->pointer;
+        return GCOLL_OK;
+    }
+    e->holdings = h->next;
+    gcoll_release_(&e->config.allocator, h);
+    return status;
 }
 
 /* Makes an area hold `bytes`; what it held is lost. Freeing a driver's memory may wait for the

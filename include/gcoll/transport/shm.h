@@ -107,13 +107,13 @@ GCOLL_API gcoll_status gcoll_shm_open(const gcoll_bootstrap *bootstrap, const gc
     gcoll_bootstrap b;
     gcoll_adopt_(&b, sizeof b, bootstrap);
     if (!transport || b.rank < 0 || b.rank >= b.size || (b.size > 1 && !b.allgather))
-        return gcoll_report_(&c, GCOLL_ERR_ARGUMENT,
-                             "shm needs a rank below the size, an allgather and a `transport`");
+        return gcoll_log_(&c, "shm needs a rank below the size, an allgather and a `transport`"),
+               GCOLL_ERR_ARGUMENT;
     if (b.size > GCOLL_SHM_RANKS_)
-        return gcoll_report_(&c, GCOLL_ERR_UNSUPPORTED, "shm takes at most 256 ranks");
+        return gcoll_log_(&c, "shm takes at most 256 ranks"), GCOLL_ERR_UNSUPPORTED;
     gcoll_shm_ *shm = gcoll_shm_make_(&b, &c.allocator);
     if (!shm)
-        return gcoll_report_(&c, GCOLL_ERR_MEMORY, "no memory for the shm transport");
+        return gcoll_log_(&c, "no memory for the shm transport"), GCOLL_ERR_MEMORY;
     memset(transport, 0, sizeof *transport);
     transport->struct_size = sizeof *transport;
     transport->context = shm;
