@@ -39,8 +39,8 @@ static void spawn(int size, pid_t *pids, bool (*body)(gcoll_team *))
             continue;
         gcoll_team *team = NULL;
         alarm(100);
-        const bool good = gcoll_world_create(&(gcoll_config){.timeout = 60}, &team) == GCOLL_OK &&
-                          team && body(team);
+        const bool good =
+            gcoll_world_create(&(gcoll_config){.timeout = 60}, &team) == GCOLL_OK && body(team);
         if (!good)
             fprintf(stderr, "rank %d: %s\n", r, gcoll_team_error(team));
         _exit(gcoll_team_destroy(team) != GCOLL_OK || !good);
@@ -267,7 +267,8 @@ static bool outlive_a_sender(gcoll_team *team)
         return false;
     while (gcoll_run(team, &cast) == GCOLL_OK)
         ++*laps;
-    const bool good = strstr(gcoll_team_error(team), "waiting for rank 2") && every_algorithm(pair);
+    const bool good =
+        pair && strstr(gcoll_team_error(team), "waiting for rank 2") && every_algorithm(pair);
     gcoll_team_destroy(pair);
     return good;
 }
