@@ -9,7 +9,7 @@ function(gcoll_test name)
   target_compile_definitions(test-${name} PRIVATE _GNU_SOURCE)
   target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test-${name} PRIVATE PkgConfig::criterion)
-  add_test(NAME ${name} COMMAND test-${name})
+  add_test(NAME ${name} COMMAND test-${name} --jobs 1 --verbose) # One at a time fit a small /dev/shm.
   # Criterion passes a test whose leak is found after its last assertion.
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "Sanitizer: ")
 endfunction()

@@ -128,7 +128,7 @@ Test(requests, a_call_is_not_taken_for_the_one_before_it)
     others[3].call.root = 1;
     others[4].in_place = 1;
     others[5].call.algorithm = &gcoll_direct_reduce;
-    others[6].call.radix = 2;
+    others[6].call.radix = 3;
     others[7].call.op = GCOLL_MAX;
     others[8].shift = 3;
     cluster c = either(1, 4, 0);
@@ -137,7 +137,7 @@ Test(requests, a_call_is_not_taken_for_the_one_before_it)
         trial_run(&c, others[i]);
         const gcoll_schedule_ *s = c.teams[0]->engine->spare[0]->schedule;
         cr_assert((s->algorithm == &gcoll_direct_reduce) == (i == 5) &&
-                  (s->radix == 2) == (i == 6));
+                  (s->radix == 3) == (i == 6));
     }
     trial refused = base;
     trial_make(&refused, 4);

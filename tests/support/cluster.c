@@ -89,6 +89,10 @@ static gcoll_status allgather(void *context, const void *mine, void *all, size_t
 
 void cluster_open_shm(int size, const gcoll_config *config, gcoll_transport *transports)
 {
+    struct statvfs space;
+    if (!statvfs("/dev/shm", &space) && space.f_blocks &&
+        space.f_blocks * space.f_frsize < (size_t)size * gcoll_shm_region_bytes_())
+        cr_skip_test("/dev/shm is too small for %d ranks", size);
     memset(&table, 0, sizeof table);
     table.size = size;
     for (int r = 0; r < size; r++) {
