@@ -65,7 +65,7 @@ static double time_copies(const bench *b)
         CU(copy_on_device(b->inout, b->in, b->bytes));
         CU(cu.StreamSynchronize(NULL));
     }
-    return (timing_now() - start) / CALLS;
+    return (timing_now() - start) / (double)CALLS;
 }
 
 static double time_reductions(const bench *b, gcoll_type type)
@@ -77,7 +77,7 @@ static double time_reductions(const bench *b, gcoll_type type)
             fprintf(stderr, "%s: %s\n", command.program, gcoll_team_error(b->team));
             exit(1);
         }
-    return (timing_now() - start) / CALLS;
+    return (timing_now() - start) / (double)CALLS;
 }
 
 static bool measure(const bench *b, gcoll_type type)

@@ -78,8 +78,7 @@ GCOLL_API gcoll_status gcoll_barrier(gcoll_team *team)
 }
 
 /** Memory that peers reach without a copy, where the transport has such, and else plain memory.
- *  All ranks call it. It lasts until gcoll_free, or until the transport's last team is destroyed.
- */
+ *  All ranks call it. It lasts until gcoll_free, or the end of the transport's last team. */
 GCOLL_API gcoll_status gcoll_alloc(gcoll_team *team, size_t bytes, gcoll_memory memory,
                                    void **pointer)
 {

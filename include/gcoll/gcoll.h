@@ -1,5 +1,4 @@
-/* gcoll for an embedder: the core, the built-in algorithms and device memory, over any transport.
- */
+/* gcoll for an embedder: the core, the built-in algorithms and device memory. */
 #ifndef GCOLL_GCOLL_H
 #define GCOLL_GCOLL_H
 

@@ -204,7 +204,7 @@ static inline bool gcoll_plan_has_(const gcoll_plan *p, int buffer, int i)
         return i == p->rank;
     if (buffer == GCOLL_OUT_ && p->collective == GCOLL_REDUCE)
         return p->rank == p->root;
-    return buffer >= GCOLL_IN_ && buffer < GCOLL_SCRATCH_ + GCOLL_BANKS_;
+    return buffer >= GCOLL_IN_ && buffer - GCOLL_SCRATCH_ < GCOLL_BANKS_;
 }
 
 /* The k-th block of a range. In place, the input's blocks go by the output's names. */
@@ -250,8 +250,7 @@ static inline void gcoll_add_sends_(gcoll_plan *p, int peer, gcoll_block from)
 /* ---- Steps ---- */
 
 /** Cuts the vector of an allreduce, reduce or broadcast into `blocks` blocks; it starts as one.
- *  Call it before any step, alike on all ranks. The other collectives have a block for each rank.
- */
+ *  Call it before any step, alike on all ranks. Other collectives have a block a rank. */
 GCOLL_API void gcoll_split(gcoll_plan *p, int blocks)
 {
     const bool fixed =

@@ -4,16 +4,16 @@
 
 #include "request.h"
 
-/** This rank, from 0. */
+/** This rank, from 0; -1 if the team is null. */
 GCOLL_API int gcoll_team_rank(const gcoll_team *team)
 {
-    return team->rank;
+    return team ? team->rank : -1;
 }
 
-/** How many ranks there are. */
+/** How many ranks there are; 0 if the team is null. */
 GCOLL_API int gcoll_team_size(const gcoll_team *team)
 {
-    return team->size;
+    return team ? team->size : 0;
 }
 
 /** The largest tag that a call may have. It depends on the transport's tag bits. */

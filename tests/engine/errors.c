@@ -63,6 +63,7 @@ Test(errors, a_bad_argument_is_named_and_changes_nothing)
     }
     cr_assert_eq(gcoll_run(c.teams[0], NULL), GCOLL_ERR_ARGUMENT);
     cr_assert_eq(gcoll_barrier(NULL), GCOLL_ERR_ARGUMENT);
+    cr_assert(gcoll_team_rank(NULL) == -1 && gcoll_team_size(NULL) == 0);
     cr_assert_eq(gcoll_wait(NULL), GCOLL_ERR_ARGUMENT);
     cluster_free(&c);
 }

@@ -1,5 +1,4 @@
-/* From a plan to the program for one slice: packing, skipping what is empty, staging and shadows.
- */
+/* From a plan to the program for one slice: packing, skipping, staging and shadows. */
 #ifndef GCOLL_ENGINE_COMPILE_H
 #define GCOLL_ENGINE_COMPILE_H
 

@@ -157,8 +157,7 @@ static inline bool gcoll_same_shape_(const gcoll_args *a, const gcoll_args *b)
            !(a->counts || a->reducer || a->scratch || b->counts || b->reducer || b->scratch);
 }
 
-/* Takes a call's arguments, checks its shape and selects its plan, unless the last had that shape.
- */
+/* Takes a call's arguments. If its shape is not the last one's, checks it and selects a plan. */
 static inline gcoll_status gcoll_take_args_(gcoll_request *r, const gcoll_args *args)
 {
     r->shaped = r->shaped && gcoll_same_shape_(&r->args, args);

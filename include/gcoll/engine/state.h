@@ -152,8 +152,7 @@ typedef struct gcoll_holding_ {
     gcoll_source_ source;
 } gcoll_holding_;
 
-/* The calls reach the engine's code through these, so only the file that makes a team compiles it.
- */
+/* Calls reach the engine's code through these, so only the file that makes a team compiles it. */
 typedef struct gcoll_entries_ {
     gcoll_status (*begin)(gcoll_team *team, const gcoll_args *args, gcoll_request **out);
     gcoll_status (*launch)(gcoll_request *r);

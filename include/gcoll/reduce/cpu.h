@@ -89,8 +89,9 @@ static inline bool gcoll_cpu_has_(gcoll_isa_ isa)
     return isa == GCOLL_ISA_SCALAR_ || isa == GCOLL_ISA_NEON_;
 }
 
-#else /* The mode stays the caller's: <fenv.h> would need a library, and knows no flush-to-zero.   \
-       */
+#else
+
+/* The mode stays the caller's: <fenv.h> would need a library, and knows no flush-to-zero. */
 
 #define GCOLL_FLOAT_REGISTER_ "m"
 enum { GCOLL_MODE_CONTROL_ = 0, GCOLL_MODE_IEEE_ = 0 };

@@ -74,8 +74,7 @@ static inline void gcoll_shm_release_(void *context, void *pointer)
     gcoll_shm_unmap_(shm, link);
 }
 
-/* Whether there is room, asked first so that a hopeless request does not fill memory to find out.
- */
+/* Asked first, so that a hopeless request does not fill memory to find out. */
 static inline bool gcoll_shm_fits_(const gcoll_shm_ *shm, size_t offset, size_t bytes)
 {
     struct statvfs space;

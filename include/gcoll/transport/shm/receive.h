@@ -5,8 +5,7 @@
 #include "send.h"
 
 /* Copies from a peer's process. Its secret is read with each part: in another PID namespace, or
- * after a death, the number may be some other process's. The kernel may copy less than was asked.
- */
+ * after a death, the number may be some other process's. A copy may come back short. */
 static inline bool gcoll_shm_read_(const gcoll_shm_card_ *card, const gcoll_shm_note_ *offer,
                                    void *to, size_t bytes)
 {
@@ -132,8 +131,7 @@ static inline gcoll_status gcoll_shm_stock_(gcoll_shm_ *shm, size_t count)
     return GCOLL_OK;
 }
 
-/* Hands a message to its receive, or parks its cell; the bytes of a larger one stay where they are.
- */
+/* Hands a message to its receive, or parks its cell; bytes outside that stay where they are. */
 static inline gcoll_status gcoll_shm_match_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer,
                                             const gcoll_shm_cell_ *cell)
 {
