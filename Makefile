@@ -26,6 +26,7 @@ run: configure
 test: configure-tests
 	@$(COMPILE)
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error
+	@grep -aF '[SKIP]' $(BUILD)/Testing/Temporary/LastTest.log || true
 
 bench: TOOLS += libopenmpi-dev openmpi-bin strace
 bench: configure
