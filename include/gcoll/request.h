@@ -26,13 +26,18 @@ static inline gcoll_status gcoll_team_accepts_(gcoll_team *team, const void *arg
                     : GCOLL_FAIL_(&team->error, GCOLL_ERR_ARGUMENT, "`%s` is null", name);
 }
 
+static inline bool gcoll_team_running_(const gcoll_team *team)
+{
+    const gcoll_request *r = team->engine->running.first;
+    while (r && r->team != team)
+        r = r->next;
+    return r != NULL;
+}
+
 /* Whether a team has failed, and some of its calls have not yet let go of their buffers. */
 static inline bool gcoll_team_failing_(const gcoll_team *team)
 {
-    for (const gcoll_request *r = team->engine->running.first; r && team->status < 0; r = r->next)
-        if (r->team == team)
-            return true;
-    return false;
+    return team->status < 0 && gcoll_team_running_(team);
 }
 
 /* Starts a call whose arguments have this header's size, and waits for it. */

@@ -125,9 +125,8 @@ static inline bool gcoll_team_disband_(gcoll_team *team)
         gcoll_engine_poll_(e);
         gcoll_engine_advance_(e);
     }
-    for (const gcoll_request *r = e->running.first; r; r = r->next)
-        if (r->team == team)
-            return false;
+    if (gcoll_team_running_(team))
+        return false;
     for (gcoll_request **link = &e->finished.first; *link;) {
         if ((*link)->team == team)
             gcoll_delist_(&e->finished, link);

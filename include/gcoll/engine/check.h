@@ -44,15 +44,16 @@ static inline gcoll_status gcoll_check_element_(gcoll_request *r, size_t *elemen
         return GCOLL_REFUSE_(r, "%s", "a reducer needs `apply` and `element_size`");
     if (!*element)
         return GCOLL_REFUSE_(r, "%d is not a gcoll_type", (int)a->type);
-    if (a->reducer || !reduces || gcoll_op_applies(a->op, a->type)) {
-        if (!a->reducer && a->collective == GCOLL_REDUCE_LOCAL && a->op == GCOLL_AVG)
-            return GCOLL_REFUSE_(r, "%s", "avg needs a number of ranks; use sum, then scale");
+    if (a->reducer || !reduces)
         return GCOLL_OK;
-    }
     if ((unsigned)a->op >= GCOLL_OP_COUNT)
         return GCOLL_REFUSE_(r, "%d is not a gcoll_op", (int)a->op);
-    return GCOLL_REFUSE_(r, "%s is for %s, not for %s", gcoll_op_name(a->op),
-                         a->op == GCOLL_AVG ? "floats" : "integers", gcoll_type_name(a->type));
+    if (!gcoll_op_applies(a->op, a->type))
+        return GCOLL_REFUSE_(r, "%s is for %s, not for %s", gcoll_op_name(a->op),
+                             a->op == GCOLL_AVG ? "floats" : "integers", gcoll_type_name(a->type));
+    if (a->collective == GCOLL_REDUCE_LOCAL && a->op == GCOLL_AVG)
+        return GCOLL_REFUSE_(r, "%s", "avg needs a number of ranks; use sum, then scale");
+    return GCOLL_OK;
 }
 
 /* Sets `unit` and `whole`. */

@@ -47,8 +47,7 @@ static inline void gcoll_shm_reply_(gcoll_shm_ *shm, gcoll_transfer *t, gcoll_sh
     t->own[GCOLL_SHM_ROLE_] = revoked > t->own[GCOLL_SHM_ID_] ? GCOLL_SHM_ASKS_ : role;
     gcoll_shm_watch_(shm, peer, &peer->owing, t);
     gcoll_shm_pay_(shm, peer);
-    gcoll_shm_fence_();
-    gcoll_shm_wake_(shm, peer);
+    gcoll_shm_notify_(shm, peer);
 }
 
 /* Takes an offer's bytes with no copy, or with one, or else asks for two. */
@@ -208,8 +207,7 @@ static inline bool gcoll_shm_serve_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer, bool
     const bool paid = peer->owing.first && gcoll_shm_pay_(shm, peer);
     if (!paid && read == before)
         return false;
-    gcoll_shm_fence_();
-    gcoll_shm_wake_(shm, peer);
+    gcoll_shm_notify_(shm, peer);
     return true;
 }
 

@@ -114,9 +114,8 @@ static inline void gcoll_shm_write_note_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer,
 static inline void gcoll_shm_fence_(void)
 {
 #ifdef __SANITIZE_THREAD__ /* gcc's has no fences. */
-    static const int order = __ATOMIC_SEQ_CST;
     int word = 0;
-    __atomic_fetch_add(&word, 0, order);
+    __atomic_fetch_add(&word, 0, __ATOMIC_SEQ_CST);
 #else
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 #endif
@@ -130,6 +129,13 @@ static inline void gcoll_shm_wake_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
         !gcoll_send_word_(shm->socket, gcoll_shm_socket_name_(&shm->cards[peer - shm->peers]), 0,
                           -1))
         peer->woken = naps;
+}
+
+/* Ends a run of writes for one peer. */
+static inline void gcoll_shm_notify_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
+{
+    gcoll_shm_fence_();
+    gcoll_shm_wake_(shm, peer);
 }
 
 /* Has progress look at a peer until it has no transfer under way. */

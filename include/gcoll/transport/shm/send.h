@@ -85,8 +85,7 @@ static inline gcoll_status gcoll_shm_send_(void *context, gcoll_transfer *t)
     t->own[GCOLL_SHM_ROLE_] = GCOLL_SHM_SENDS_;
     gcoll_shm_watch_(shm, peer, &peer->waiting, t);
     gcoll_shm_write_note_(shm, peer, GCOLL_SHM_OFFER_, t->tag, offer);
-    gcoll_shm_fence_();
-    gcoll_shm_wake_(shm, peer);
+    gcoll_shm_notify_(shm, peer);
     return GCOLL_IN_PROGRESS;
 }
 
