@@ -151,6 +151,8 @@ int main(int argc, char **argv)
     clock_gettime(CLOCK_REALTIME, &now);
     snprintf(name, sizeof name, "%d.%lx.%lx", getpid(), (long)now.tv_sec, now.tv_nsec);
     setenv("GCOLL_JOB", name, 1);
+    if (getenv("GCOLL_RANK")) /* This is a rank of another job, and the root is that job's. */
+        unsetenv("GCOLL_ROOT");
     set_number("GCOLL_SIZE", j.size);
 
     sigset_t signals, mask;

@@ -2,7 +2,8 @@
  * How far apart two cores are can change from second to second, so only such ratios compare. */
 #include <mpi.h>
 
-#include <gcoll/world.h>
+#include <gcoll/join.h>
+#include <gcoll/launch/mpi.h>
 
 #include "cli.h"
 #include "pattern.h"
@@ -25,13 +26,6 @@ static gcoll_team *team;
 static pattern data;
 static char *in, *out;
 static size_t fresh_from = FRESH_FROM;
-
-static gcoll_status allgather(void *context, const void *mine, void *all, size_t bytes)
-{
-    (void)context;
-    MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD);
-    return GCOLL_OK;
-}
 
 static void fail(const char *why)
 {
@@ -89,7 +83,6 @@ static double compare(size_t bytes)
 
 int main(int argc, char **argv)
 {
-    gcoll_bootstrap bootstrap = {.allgather = allgather};
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
     int length, sizes = 0;
     double logs = 0, least = INFINITY;
@@ -97,8 +90,7 @@ int main(int argc, char **argv)
         fresh_from = SIZE_MAX;
     cli_end(&command, argc, argv);
     MPI_Init(NULL, NULL);
-    MPI_Comm_rank(MPI_COMM_WORLD, &bootstrap.rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &bootstrap.size);
+    const gcoll_bootstrap bootstrap = gcoll_mpi_bootstrap(MPI_COMM_WORLD);
     MPI_Get_library_version(version, &length);
     if (gcoll_world_join(&bootstrap, NULL, &team) != GCOLL_OK)
         fail("no team");

@@ -5,16 +5,15 @@
 #include "join.h"
 #include "launch/hub.h"
 
-/** Makes a team of the ranks that gcoll-run started, or of this process alone. All ranks call it,
- *  any number of times, one call at a time. If it fails, the log says why. */
+/** Makes a team of the ranks that a launcher started, or of this process alone: see
+ *  docs/launching.md. All ranks call it, any number of times, one call at a time. If it fails, the
+ *  log says why. */
 GCOLL_API gcoll_status gcoll_world_create(const gcoll_config *config, gcoll_team **team)
 {
     const gcoll_config c = gcoll_config_complete_(config);
     gcoll_hub_ hub;
-    memset(&hub, 0, sizeof hub);
-    hub.config = &c;
     gcoll_no_team_yet_(team);
-    gcoll_status status = gcoll_read_launch_(&hub.launch, &hub.error);
+    gcoll_status status = gcoll_hub_init_(&hub, &c);
     if (status == GCOLL_OK) {
         const gcoll_bootstrap bootstrap = {sizeof bootstrap, hub.launch.rank, hub.launch.size,
                                            gcoll_hub_allgather_, &hub};

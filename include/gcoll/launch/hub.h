@@ -1,158 +1,141 @@
-/* A blocking allgather for the ranks of one job on one machine. They meet at rank 0's socket, which
- * is named after the user and the job. */
+/* A blocking allgather for the ranks of a job, through rank 0. On one node they meet at a Unix
+ * socket that is named after the user and the job, and across nodes at a TCP port. */
 #ifndef GCOLL_LAUNCH_HUB_H
 #define GCOLL_LAUNCH_HUB_H
 
-#include "../config.h"
-#include "../os/socket.h"
-#include "../os/time.h"
-#include "environment.h"
+#include "hub/host.h"
+#include "hub/visit.h"
 
-typedef struct gcoll_hub_ {
-    gcoll_launch_ launch;
-    const gcoll_config *config;
-    uint64_t deadline;
-    int *links; /* For each rank. Rank 0 has one to every other, and the others one to it. */
-    gcoll_error_ error;
-} gcoll_hub_;
-
-/* Waits a moment for `descriptor`, which may be -1, to have news from `rank`. */
-static inline gcoll_status gcoll_hub_pause_(gcoll_hub_ *hub, int descriptor, int rank)
+/* Reads the launch. Whatever it answers, close the hub; `config` must last until then. */
+static inline gcoll_status gcoll_hub_init_(gcoll_hub_ *hub, const gcoll_config *config)
 {
-    if (gcoll_now_() >= hub->deadline)
-        return GCOLL_FAIL_(&hub->error, GCOLL_ERR_TIMEOUT,
-                           "making the team timed out after %g s, waiting for rank %d of job %s",
-                           hub->config->timeout, rank, hub->launch.job);
-    if (hub->config->idle)
-        hub->config->idle(hub->config->context);
-    else
-        gcoll_sleep_(descriptor, descriptor < 0 ? 2000000 : 20000000);
-    return GCOLL_OK;
-}
-
-static inline gcoll_status gcoll_hub_failed_(gcoll_hub_ *hub, const char *task)
-{
-    return GCOLL_FAIL_(&hub->error, GCOLL_ERR_SYSTEM, "could not %s the socket of job %s: %s", task,
-                       hub->launch.job, strerror(errno));
-}
-
-/* Sends `out`, or if that is null receives into `in`. A packet goes whole or not at all. */
-static inline gcoll_status gcoll_hub_pass_(gcoll_hub_ *hub, int link, int rank, const void *out,
-                                           void *in, size_t bytes)
-{
-    for (;;) {
-        const ssize_t passed =
-            out ? send(link, out, bytes, MSG_NOSIGNAL) : recv(link, in, bytes, 0);
-        if (passed == (ssize_t)bytes)
-            return GCOLL_OK;
-        if (passed >= 0 || errno != EAGAIN)
-            return GCOLL_FAIL_(&hub->error, GCOLL_ERR_PEER, "rank %d left while the team was made",
-                               rank);
-        GCOLL_TRY_(gcoll_hub_pause_(hub, out ? -1 : link, rank));
-    }
-}
-
-/* Takes a new connection as the rank that it names. */
-static inline gcoll_status gcoll_hub_admit_(gcoll_hub_ *hub, int link, int awaited)
-{
-    int hello[2] = {0, 0};
-    gcoll_status status = gcoll_hub_pass_(hub, link, awaited, NULL, hello, sizeof hello);
-    const int rank = hello[0], size = hello[1];
-    if (status == GCOLL_OK &&
-        (size != hub->launch.size || rank < 1 || rank >= size || hub->links[rank] >= 0))
-        status = GCOLL_FAIL_(&hub->error, GCOLL_ERR_MISMATCH,
-                             "job %s has %d ranks, and a process came as rank %d of %d: is that "
-                             "rank started twice, or with another GCOLL_SIZE?",
-                             hub->launch.job, hub->launch.size, rank, size);
-    if (status == GCOLL_OK)
-        hub->links[rank] = link;
-    else
-        close(link);
-    return status;
-}
-
-static inline gcoll_status gcoll_hub_host_(gcoll_hub_ *hub, const gcoll_socket_name_ *name)
-{
-    const int door = hub->links[0];
-    if (bind(door, (const struct sockaddr *)&name->address, name->bytes) ||
-        listen(door, hub->launch.size))
-        return gcoll_hub_failed_(hub, "open");
-    for (int awaited = 1; awaited < hub->launch.size;) {
-        if (hub->links[awaited] >= 0) {
-            awaited++;
-            continue;
-        }
-        const int link = gcoll_accept4_(door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (link < 0 && errno != EAGAIN)
-            return gcoll_hub_failed_(hub, "accept on");
-        if (link >= 0 && gcoll_same_user_(link)) {
-            GCOLL_TRY_(gcoll_hub_admit_(hub, link, awaited));
-            continue;
-        }
-        if (link >= 0)
-            close(link);
-        GCOLL_TRY_(gcoll_hub_pause_(hub, door, awaited));
-    }
-    gcoll_close_(&hub->links[0]); /* Before any rank can come for the job's next team. */
-    return GCOLL_OK;
-}
-
-static inline gcoll_status gcoll_hub_visit_(gcoll_hub_ *hub, const gcoll_socket_name_ *name)
-{
-    const int hello[2] = {hub->launch.rank, hub->launch.size};
-    while (connect(hub->links[0], (const struct sockaddr *)&name->address, name->bytes)) {
-        if (errno != ECONNREFUSED && errno != EAGAIN)
-            return gcoll_hub_failed_(hub, "connect to");
-        GCOLL_TRY_(gcoll_hub_pause_(hub, -1, 0));
-    }
-    if (!gcoll_same_user_(hub->links[0]))
-        return GCOLL_FAIL_(&hub->error, GCOLL_ERR_SYSTEM, "another user has the socket of job %s",
-                           hub->launch.job);
-    return gcoll_hub_pass_(hub, hub->links[0], 0, hello, NULL, sizeof hello);
+    memset(hub, 0, sizeof *hub);
+    hub->config = config;
+    return gcoll_read_launch_(&hub->launch, &hub->error);
 }
 
 static inline gcoll_status gcoll_hub_open_(gcoll_hub_ *hub)
 {
-    const size_t bytes = (size_t)hub->launch.size * sizeof *hub->links;
-    char job[GCOLL_JOB_BYTES_ + 2];
-    snprintf(job, sizeof job, "-%s", hub->launch.job);
-    const gcoll_socket_name_ name = gcoll_name_socket_(geteuid(), job);
-    hub->deadline = gcoll_deadline_(gcoll_now_(), hub->config->timeout);
-    hub->links = (int *)gcoll_allocate_(&hub->config->allocator, bytes);
+    const int count = hub->launch.rank ? 1 : hub->launch.size;
+    const struct pollfd none = {-1, GCOLL_POLLRDHUP_, 0};
+    hub->opened = gcoll_hub_now_(hub);
+    hub->deadline = gcoll_deadline_(hub->opened, hub->config->timeout);
+    hub->links =
+        (struct pollfd *)gcoll_allocate_(&hub->config->allocator, (size_t)count * sizeof none);
     if (!hub->links)
         return GCOLL_FAIL_(&hub->error, GCOLL_ERR_MEMORY, "no memory to meet the other ranks");
-    memset(hub->links, -1, bytes);
-    hub->links[0] = gcoll_socket_(SOCK_SEQPACKET);
-    if (hub->links[0] < 0)
-        return gcoll_hub_failed_(hub, "make");
-    return hub->launch.rank ? gcoll_hub_visit_(hub, &name) : gcoll_hub_host_(hub, &name);
+    while (hub->link_count < count)
+        hub->links[hub->link_count++] = none;
+    if (hub->launch.size == 1)
+        return GCOLL_OK;
+    return hub->launch.rank ? gcoll_hub_visit_(hub) : gcoll_hub_host_(hub);
 }
 
-/* The first call opens the hub. */
+/* Says why rank 0 could not pass a frame to or from `rank`. */
+static inline gcoll_status gcoll_hub_lost_(gcoll_hub_ *hub, gcoll_status status, int rank)
+{
+    char awaited[24];
+    const int leaver = status == GCOLL_ERR_PEER ? gcoll_hub_leaver_(hub) : 0;
+    if (status == GCOLL_ERR_PEER && (!leaver || leaver == rank))
+        return GCOLL_FAIL_(&hub->error, status, "rank %d left while the team was made", rank);
+    snprintf(awaited, sizeof awaited, "rank %d", rank);
+    return gcoll_hub_give_up_(hub, leaver, awaited, ", which had come");
+}
+
+static inline gcoll_status gcoll_hub_collect_(gcoll_hub_ *hub, int rank, void *in, size_t bytes)
+{
+    const int link = hub->links[rank].fd;
+    gcoll_frame_ frame = {0, 0};
+    gcoll_status status = gcoll_hub_pass_(hub, link, NULL, &frame, sizeof frame, hub->deadline);
+    if (status == GCOLL_OK && frame.bytes != bytes)
+        return GCOLL_FAIL_(&hub->error, GCOLL_ERR_MISMATCH,
+                           "rank %d gave %llu bytes to the making of the team, and rank 0 gave "
+                           "%zu: do they have the same version of gcoll, and the same settings?",
+                           rank, (unsigned long long)frame.bytes, bytes);
+    if (status == GCOLL_OK)
+        status = gcoll_hub_pass_(hub, link, NULL, in, bytes, hub->deadline);
+    return status == GCOLL_OK ? status : gcoll_hub_lost_(hub, status, rank);
+}
+
+static inline gcoll_status gcoll_hub_lead_(gcoll_hub_ *hub, const void *mine, char *all,
+                                           size_t bytes)
+{
+    const int size = hub->launch.size;
+    memmove(all, mine, bytes);
+    for (int rank = 1; rank < size; rank++)
+        GCOLL_TRY_(gcoll_hub_collect_(hub, rank, all + (size_t)rank * bytes, bytes));
+    for (int rank = 1; rank < size; rank++) {
+        int *link = &hub->links[rank].fd;
+        const gcoll_status status =
+            gcoll_hub_send_(hub, *link, GCOLL_OK, all, (size_t)size * bytes, hub->deadline);
+        if (status != GCOLL_OK) {
+            gcoll_close_(link); /* In mid-frame, it would take the reason for data. */
+            return gcoll_hub_lost_(hub, status, rank);
+        }
+    }
+    return GCOLL_OK;
+}
+
+/* Takes rank 0's next frame: a result, or the reason why there is none. */
+static inline gcoll_status gcoll_hub_await_(gcoll_hub_ *hub, void *all, size_t bytes,
+                                            uint64_t deadline, gcoll_error_ *reason)
+{
+    const int link = hub->links->fd;
+    gcoll_frame_ frame = {0, 0};
+    GCOLL_TRY_(gcoll_hub_pass_(hub, link, NULL, &frame, sizeof frame, deadline));
+    if (frame.status == GCOLL_OK && frame.bytes == bytes)
+        return gcoll_hub_pass_(hub, link, NULL, all, bytes, deadline);
+    if (frame.status >= 0 || frame.bytes != sizeof *reason)
+        return GCOLL_ERR_PEER;
+    GCOLL_TRY_(gcoll_hub_pass_(hub, link, NULL, reason, sizeof *reason, deadline));
+    return frame.status == GCOLL_ERR_TIMEOUT    ? GCOLL_ERR_TIMEOUT
+           : frame.status == GCOLL_ERR_MISMATCH ? GCOLL_ERR_MISMATCH
+                                                : GCOLL_ERR_PEER;
+}
+
+static inline gcoll_status gcoll_hub_follow_(gcoll_hub_ *hub, const void *mine, void *all,
+                                             size_t bytes)
+{
+    const size_t total = (size_t)hub->launch.size * bytes;
+    gcoll_error_ reason = {""};
+    /* If this fails, rank 0 may still have left its reason. */
+    gcoll_hub_send_(hub, hub->links->fd, GCOLL_OK, mine, bytes, hub->deadline);
+    const gcoll_status status = gcoll_hub_await_(hub, all, total, hub->deadline, &reason);
+    if (status == GCOLL_OK)
+        return status;
+    if (status == GCOLL_ERR_TIMEOUT && !*reason.text) {
+        /* Only rank 0 knows who is missing, and it says so when a rank hangs up. */
+        shutdown(hub->links->fd, SHUT_WR);
+        gcoll_hub_await_(hub, all, total, gcoll_deadline_(gcoll_hub_now_(hub), 0.5), &reason);
+        if (!*reason.text)
+            return gcoll_hub_timed_out_(hub, "rank 0", ", which had come");
+        return GCOLL_FAIL_(&hub->error, status, "making the team timed out after %g s: %.300s",
+                           hub->config->timeout, reason.text);
+    }
+    if (!*reason.text)
+        return GCOLL_FAIL_(&hub->error, status, "rank 0 left while the team was made");
+    return GCOLL_FAIL_(&hub->error, status, "rank 0 reports: %.380s", reason.text);
+}
+
+/* The first call opens the hub, so a creation that is refused locally disturbs no other rank. */
 static inline gcoll_status gcoll_hub_allgather_(void *context, const void *mine, void *all,
                                                 size_t bytes)
 {
     gcoll_hub_ *hub = (gcoll_hub_ *)context;
-    const int size = hub->launch.size;
-    if (!hub->links)
-        GCOLL_TRY_(gcoll_hub_open_(hub));
-    if (hub->launch.rank) {
-        GCOLL_TRY_(gcoll_hub_pass_(hub, hub->links[0], 0, mine, NULL, bytes));
-        return gcoll_hub_pass_(hub, hub->links[0], 0, NULL, all, (size_t)size * bytes);
-    }
-    memcpy(all, mine, bytes);
-    for (int r = 1; r < size; r++)
-        GCOLL_TRY_(
-            gcoll_hub_pass_(hub, hub->links[r], r, NULL, (char *)all + (size_t)r * bytes, bytes));
-    for (int r = 1; r < size; r++)
-        GCOLL_TRY_(gcoll_hub_pass_(hub, hub->links[r], r, all, NULL, (size_t)size * bytes));
-    return GCOLL_OK;
+    if (hub->status == GCOLL_OK && !hub->links)
+        hub->status = gcoll_hub_open_(hub);
+    if (hub->status == GCOLL_OK)
+        hub->status = hub->launch.rank ? gcoll_hub_follow_(hub, mine, all, bytes)
+                                       : gcoll_hub_lead_(hub, mine, (char *)all, bytes);
+    for (int rank = 1; hub->status != GCOLL_OK && rank < hub->link_count; rank++)
+        gcoll_hub_dismiss_(hub, hub->status, &hub->links[rank].fd);
+    return hub->status;
 }
 
 static inline void gcoll_hub_close_(gcoll_hub_ *hub)
 {
-    for (int i = 0; hub->links && i < hub->launch.size; i++)
-        gcoll_close_(&hub->links[i]);
+    for (int rank = 0; rank < hub->link_count; rank++)
+        gcoll_close_(&hub->links[rank].fd);
     gcoll_release_(&hub->config->allocator, hub->links);
 }
 

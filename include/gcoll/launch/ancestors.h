@@ -1,0 +1,63 @@
+/* What /proc shows of the processes that led to this one. */
+#ifndef GCOLL_LAUNCH_ANCESTORS_H
+#define GCOLL_LAUNCH_ANCESTORS_H
+
+#include "../util.h"
+
+typedef struct gcoll_ancestor_ {
+    long pid, parent;
+    uint64_t started; /* Tells it from an earlier process with its pid. */
+    char name[16];
+} gcoll_ancestor_;
+
+static inline FILE *gcoll_open_proc_(long pid, const char *file)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%ld/%s", pid, file);
+    return fopen(path, "re");
+}
+
+/* What cannot be read is zero. */
+static inline gcoll_ancestor_ gcoll_read_ancestor_(long pid)
+{
+    gcoll_ancestor_ ancestor = {pid, 0, 0, ""};
+    char line[1024] = "";
+    FILE *file = gcoll_open_proc_(pid, "stat");
+    if (!file)
+        return ancestor;
+    line[fread(line, 1, sizeof line - 1, file)] = 0;
+    fclose(file);
+    const char *name = strchr(line, '('), *at = strrchr(line, ')'); /* A name may hold anything. */
+    if (!name || !at)
+        return ancestor;
+    snprintf(ancestor.name, sizeof ancestor.name, "%.*s", (int)(at - name - 1), name + 1);
+    for (int field = 3; (at = strchr(at + 1, ' ')); field++) { /* Numbered as in proc(5). */
+        if (field == 4)
+            ancestor.parent = strtol(at, NULL, 10);
+        if (field == 22)
+            ancestor.started = strtoull(at, NULL, 10);
+    }
+    return ancestor;
+}
+
+/* Whether a process began with this value of a variable. False if it keeps that to itself. */
+static inline bool gcoll_began_with_(long pid, const char *name, const char *value)
+{
+    char entry[256];
+    snprintf(entry, sizeof entry, "%s=%s", name, value);
+    const size_t length = gcoll_min_(strlen(entry) + 1, sizeof entry - 1), unlike = SIZE_MAX;
+    size_t matched = 0;
+    FILE *file = gcoll_open_proc_(pid, "environ");
+    if (!file)
+        return false;
+    for (int c; matched != length && (c = getc(file)) != EOF;) {
+        if (matched != unlike && c == (unsigned char)entry[matched])
+            matched++;
+        else
+            matched = c ? unlike : 0;
+    }
+    fclose(file);
+    return matched == length;
+}
+
+#endif
