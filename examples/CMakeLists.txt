@@ -1,6 +1,7 @@
 gcoll_program(example-allreduce allreduce.c)
 gcoll_program(example-device-buffers device_buffers.c)
 gcoll_program(example-own-transport own_transport.c)
+gcoll_program(example-tcp tcp.c)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Nvcc.cmake)
 if(gcoll_no_nvcc)

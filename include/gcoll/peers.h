@@ -1,0 +1,91 @@
+/* Which peers a rank will talk to, for a runtime that connects only to those. */
+#ifndef GCOLL_PEERS_H
+#define GCOLL_PEERS_H
+
+#include "engine/agree.h"
+
+/** As a query's root: each of them. */
+enum { GCOLL_ALL_ROOTS = -1 };
+
+/** One rank's part in an algorithm, or in the making of a team. */
+typedef struct gcoll_peer_query {
+    size_t struct_size;               /**< sizeof this struct, or 0 for this header's. */
+    const gcoll_algorithm *algorithm; /**< Null for the making of a team. */
+    int rank;                         /**< This rank, */
+    int size;                         /**< of so many. */
+    int root;       /**< Or GCOLL_ALL_ROOTS. Ignored if the collective has none. */
+    int radix;      /**< 0 for the algorithm's default. */
+    bool ring_only; /**< The transport's, which changes how a team is made. */
+} gcoll_peer_query;
+
+static inline void gcoll_mark_peers_(const gcoll_plan *p, const gcoll_array_ *pieces, bool *peers)
+{
+    for (int i = 0; i < pieces->count; i++) {
+        const int peer = ((const gcoll_piece_ *)pieces->items)[i].peer;
+        if (peer != GCOLL_EVERYONE_)
+            peers[peer] = true;
+        for (int rank = 0; peer == GCOLL_EVERYONE_ && rank < p->size; rank++)
+            peers[rank] |= rank != p->rank;
+    }
+}
+
+static inline gcoll_status gcoll_mark_case_(const gcoll_algorithm *algorithm, const gcoll_case_ *c,
+                                            const gcoll_config *config, bool *peers)
+{
+    gcoll_plan plan;
+    gcoll_error_ error;
+    const gcoll_status status = gcoll_plan_make_(algorithm, c, &config->allocator, &plan);
+    if (status == GCOLL_OK) {
+        gcoll_mark_peers_(&plan, &plan.sends_, peers);
+        gcoll_mark_peers_(&plan, &plan.receives_, peers);
+    } else {
+        gcoll_write_error_(&error, "%s %s", algorithm->name, plan.fault_);
+        gcoll_log_(config, error.text);
+    }
+    gcoll_plan_free_(&plan);
+    return status;
+}
+
+/** Sets `peers[r]`, of `size`, for each rank that this one sends to or receives from, whatever the
+ *  count. It clears none, so that queries add up. A rank is among its peers' peers. Of `config`,
+ *  which may be null, it uses the nodes, the allocator and the log. */
+GCOLL_API gcoll_status gcoll_peers(const gcoll_peer_query *query, const gcoll_config *config,
+                                   bool *peers)
+{
+    const gcoll_config c = gcoll_config_complete_(config);
+    gcoll_peer_query q;
+    gcoll_adopt_(&q, sizeof q, query);
+    gcoll_algorithm a = {0,
+                         "agreement",
+                         GCOLL_ALLREDUCE,
+                         q.ring_only ? gcoll_spread_by_ring_ : gcoll_spread_by_doubling_,
+                         0,
+                         0};
+    if (q.algorithm)
+        gcoll_adopt_(&a, sizeof a, q.algorithm);
+    const int root = gcoll_collective_has_root(a.collective) ? q.root : 0;
+    if (!peers || !a.name || !a.write || q.rank < 0 || q.rank >= q.size || root < GCOLL_ALL_ROOTS ||
+        root >= q.size)
+        return gcoll_log_(&c, "a query needs `peers`, a rank and a root below the size, and no "
+                              "algorithm or a whole one"),
+               GCOLL_ERR_ARGUMENT;
+    int *one_node =
+        c.nodes ? NULL : (int *)gcoll_allocate_zeroed_(&c.allocator, (size_t)q.size * sizeof(int));
+    if (!c.nodes && !one_node)
+        return gcoll_log_(&c, "no memory for a query of peers"), GCOLL_ERR_MEMORY;
+    /* Being in place changes no message. */
+    gcoll_case_ one = {q.rank,
+                       q.size,
+                       root < 0 ? 0 : root,
+                       q.radix,
+                       a.collective == GCOLL_BCAST,
+                       c.nodes ? c.nodes : one_node};
+    gcoll_status status;
+    do
+        status = gcoll_mark_case_(&a, &one, &c, peers);
+    while (status == GCOLL_OK && root == GCOLL_ALL_ROOTS && ++one.root < q.size);
+    gcoll_release_(&c.allocator, one_node);
+    return status;
+}
+
+#endif
