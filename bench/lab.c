@@ -10,6 +10,7 @@ static const struct option options[] = {
     {"collective", required_argument, NULL, 'c'},
     {"algorithm", required_argument, NULL, 'a'},
     {"ranks", required_argument, NULL, 'n'},
+    {"nodes", required_argument, NULL, 'N'},
     {"radix", required_argument, NULL, 'k'},
     {"help", no_argument, NULL, 'h'},
     {NULL, 0, NULL, 0},
@@ -24,12 +25,15 @@ static const cli program = {
     "  -a, --algorithm NAME   only algorithms of this name, such as ring\n"
     "  -n, --ranks LIST       team sizes up to 1024, such as 1-16,100\n"
     "                         (default: 1-64,100,127-129,255-256)\n"
+    "  -N, --nodes LIST       in place of --ranks, one team: each rank's node, such as 0,0,1,0\n"
+    "                         (default: many layouts, for the algorithms that use nodes)\n"
     "  -k, --radix K          only this radix (default: 2 to 5, 8, 16 and the team's size)\n"
     "  -h, --help             print this\n"
     "\n"
-    "All roots are tried up to 64 ranks, and five beyond. The exit status is 0 if all is proved,\n"
-    "1 if not, and 2 for a bad command line.\n",
-    ":hc:a:n:k:",
+    "All roots are tried up to 64 ranks, or 16 for the algorithms that use nodes, and five "
+    "beyond.\n"
+    "The exit status is 0 if all is proved, 1 if not, and 2 for a bad command line.\n",
+    ":hc:a:n:N:k:",
     options,
 };
 
@@ -40,6 +44,8 @@ typedef struct request {
     int radix;
     gcoll_sweep sweeps[MAX_SWEEPS];
     int sweep_count;
+    int nodes[GCOLL_PROVER_MAX_RANKS];
+    int node_count; /* 0 without --nodes. */
 } request;
 
 static int parse_size(const char *text)
@@ -60,6 +66,20 @@ static void parse_ranks(request *r, char *list)
         if (sweep->min_ranks > sweep->max_ranks)
             cli_refuse(&program, "--ranks has a range that runs backwards, %d-%d", sweep->min_ranks,
                        sweep->max_ranks);
+    }
+}
+
+static void parse_nodes(request *r, char *list)
+{
+    for (r->node_count = 0; list; r->node_count++) {
+        const char *text = strsep(&list, ",");
+        char *end;
+        const long long node = strtoll(text, &end, 10);
+        if (r->node_count == GCOLL_PROVER_MAX_RANKS)
+            cli_refuse(&program, "--nodes takes at most %d ranks", GCOLL_PROVER_MAX_RANKS);
+        if (end == text || *end || node < INT32_MIN || node > INT32_MAX)
+            cli_refuse(&program, "--nodes takes a 32-bit integer for each rank, not '%s'", text);
+        r->nodes[r->node_count] = (int)node;
     }
 }
 
@@ -92,6 +112,8 @@ static void parse(request *r, int argc, char **argv)
             r->algorithm = optarg;
         else if (flag == 'n')
             parse_ranks(r, optarg);
+        else if (flag == 'N')
+            parse_nodes(r, optarg);
         else
             r->radix = (int)cli_number(&program, "--radix", optarg, 2, GCOLL_PROVER_MAX_RANKS);
     }
@@ -101,6 +123,11 @@ static void parse(request *r, int argc, char **argv)
         cli_refuse(&program, "unknown command '%s'", argv[optind]);
     optind++;
     cli_end(&program, argc, argv);
+    if (r->node_count && r->sweeps[0].max_ranks)
+        cli_refuse(&program, "--nodes sets the team's size, so it does not go with --ranks");
+    if (r->node_count)
+        r->sweeps[0] = (gcoll_sweep){
+            .min_ranks = r->node_count, .max_ranks = r->node_count, .nodes = r->nodes};
     if (r->algorithm)
         check_name(r);
 }
@@ -131,6 +158,8 @@ static void check(const request *r, const gcoll_algorithm *a, tally *total)
     }
     printf("%-15s %-19s %7zu %9zu  %s%s\n", gcoll_collective_name(a->collective), a->name,
            own.cases, own.plans, v.status == GCOLL_OK ? "proved" : "FAILED\n  ", v.text);
+    for (int i = 0; v.flaw != GCOLL_FLAW_NONE && a->traits & GCOLL_USES_NODES && i < v.size; i++)
+        printf("%s%d%s", i ? "," : "  --nodes ", v.nodes[i], i + 1 < v.size ? "" : "\n");
     fflush(stdout);
     total->cases += own.cases;
     total->plans += own.plans;

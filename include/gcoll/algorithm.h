@@ -2,7 +2,7 @@
 #ifndef GCOLL_ALGORITHM_H
 #define GCOLL_ALGORITHM_H
 
-#include "plan.h"
+#include "nodes.h"
 
 /** What an algorithm needs, and what it claims. `gcoll-lab check` proves the claims. */
 enum gcoll_trait {
@@ -10,7 +10,8 @@ enum gcoll_trait {
     GCOLL_NEEDS_EQUAL_BLOCKS = 2, /**< It moves data between blocks of different numbers. */
     GCOLL_KEEPS_ORDER = 4,        /**< Rank order; without it the operator must commute. */
     GCOLL_SAME_BITS = 8,          /**< All ranks of an allreduce get the same bits. */
-    GCOLL_RING_ONLY = 16          /**< It sends only to rank + 1. */
+    GCOLL_RING_ONLY = 16,         /**< It sends only to rank + 1. */
+    GCOLL_USES_NODES = 32         /**< Its plans depend on which ranks share a node; see nodes.h. */
 };
 
 /* A fused kernel does what these algorithms do; one with the second, in two shots. */
@@ -51,6 +52,21 @@ static inline void gcoll_plan_free_(gcoll_plan *p)
         gcoll_release_(p->allocator_, arrays[i]->items);
 }
 
+/* Calls the algorithm, with the tables that last only so long. */
+static inline void gcoll_plan_write_(const gcoll_algorithm *algorithm, gcoll_plan *p)
+{
+    const bool nodes = algorithm->traits & GCOLL_USES_NODES;
+    p->tails_ =
+        (int *)gcoll_allocate_zeroed_(p->allocator_, 2 * ((size_t)p->size + 1) * sizeof(int));
+    p->census_ = nodes ? gcoll_census_take_(p) : NULL;
+    if (!p->tails_ || (nodes && !p->census_))
+        gcoll_plan_fault_(p, GCOLL_ERR_MEMORY, "found no memory for its plan");
+    else
+        algorithm->write(p);
+    gcoll_release_(p->allocator_, p->tails_);
+    gcoll_release_(p->allocator_, p->census_);
+}
+
 /* Runs an algorithm. The plan is to be freed even if this fails; its `fault_` then says why. */
 static inline gcoll_status gcoll_plan_make_(const gcoll_algorithm *algorithm, const gcoll_case_ *c,
                                             const gcoll_allocator *allocator, gcoll_plan *p)
@@ -72,7 +88,7 @@ static inline gcoll_status gcoll_plan_make_(const gcoll_algorithm *algorithm, co
     if (algorithm->radix && radix < 2)
         gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "is given a radix below 2");
     else
-        algorithm->write(p);
+        gcoll_plan_write_(algorithm, p);
     gcoll_round(p);
     return p->status_;
 }

@@ -6,7 +6,7 @@
 
 /* Scratch banks are numbered from GCOLL_SCRATCH_ up. */
 enum { GCOLL_RECEIVED_ = -2, GCOLL_TOKEN_ = -1, GCOLL_IN_, GCOLL_OUT_, GCOLL_SCRATCH_ };
-enum { GCOLL_BANKS_ = 8 };
+enum { GCOLL_BANKS_ = 8, GCOLL_MOST_BANKS_ = 1 << 16 }; /* Without a claim, and with one. */
 
 /** What an operand holds. AVG scales each rank's input exactly once, so it must know. */
 typedef enum gcoll_mark {
@@ -58,6 +58,8 @@ typedef struct gcoll_array_ {
     int count, capacity;
 } gcoll_array_;
 
+typedef struct gcoll_census_ gcoll_census_; /* See nodes.h. */
+
 /** One rank's part in a collective. An algorithm reads the public fields and writes steps. */
 typedef struct gcoll_plan {
     size_t struct_size;          /**< sizeof this struct. */
@@ -75,10 +77,16 @@ typedef struct gcoll_plan {
     gcoll_array_ rounds_; /* Of gcoll_cursor_: where each round ends. */
     gcoll_array_ list_;   /* Of gcoll_block, for gcoll_operands. */
     int banks_;           /* Of scratch. */
+    int claim_;           /* See gcoll_claim_banks. */
     const gcoll_allocator *allocator_;
     gcoll_status status_; /* The first fault; `fault_` describes it. */
     const char *fault_;
     gcoll_place_ culprit_; /* The block that the fault is about, or gcoll_nowhere_(). */
+
+    /* Only while the plan is written. */
+    int *tails_; /* For each peer, and first for a multicast: one past its last send and receive. */
+    gcoll_census_ *census_;
+    bool staged_; /* The public fields describe only some of the team. */
 } gcoll_plan;
 
 /* ---- Naming blocks. Block numbers wrap at the plan's `blocks`, and peers at its `size`. ---- */
@@ -102,10 +110,12 @@ GCOLL_API gcoll_block gcoll_out(int i)
     return gcoll_block_(GCOLL_OUT_, i, GCOLL_PARTIAL);
 }
 
-/** Block `i` of one of 8 scratch vectors. In every vector, block `i` has the same length. */
+/** Block `i` of one of 8 scratch vectors, or of as many as gcoll_claim_banks has asked for. In
+ *  every vector, block `i` has the same length. */
 GCOLL_API gcoll_block gcoll_scratch(int bank, int i)
 {
-    return gcoll_block_(GCOLL_SCRATCH_ + (bank < 0 ? (int)GCOLL_BANKS_ : bank), i, GCOLL_PARTIAL);
+    const int bounded = (int)gcoll_min_((size_t)bank, GCOLL_MOST_BANKS_);
+    return gcoll_block_(GCOLL_SCRATCH_ + bounded, i, GCOLL_PARTIAL);
 }
 
 /** The empty message that a barrier sends and receives. */
@@ -139,7 +149,7 @@ GCOLL_API gcoll_block gcoll_range(gcoll_block first, int count, int stride)
 
 static inline int gcoll_wrap_(int64_t i, int n)
 {
-    return (int)((i % n + n) % n);
+    return (int)(i >= 0 && i < n ? i : (i % n + n) % n);
 }
 
 static inline void gcoll_plan_fault_(gcoll_plan *p, gcoll_status status, const char *fault)
@@ -204,7 +214,8 @@ static inline bool gcoll_plan_has_(const gcoll_plan *p, int buffer, int i)
         return i == p->rank;
     if (buffer == GCOLL_OUT_ && p->collective == GCOLL_REDUCE)
         return p->rank == p->root;
-    return buffer >= GCOLL_IN_ && buffer - GCOLL_SCRATCH_ < GCOLL_BANKS_;
+    const int bank = buffer - GCOLL_SCRATCH_;
+    return buffer >= GCOLL_IN_ && (bank < GCOLL_BANKS_ || bank < p->claim_);
 }
 
 /* The k-th block of a range. In place, the input's blocks go by the output's names. */
@@ -226,18 +237,17 @@ static inline void gcoll_add_piece_(gcoll_plan *p, gcoll_array_ *array, int star
                                     gcoll_place_ place, bool operand)
 {
     gcoll_piece_ *pieces = (gcoll_piece_ *)array->items;
-    gcoll_piece_ piece = {place, peer, -1, true, operand};
+    int *tail = &p->tails_[2 * (peer + 1) + (array == &p->receives_)];
+    const gcoll_piece_ piece = {place, peer, -1, *tail <= start, operand};
     if (peer == p->rank)
         gcoll_block_fault_(p, place, "names a rank as its own peer");
-    for (int i = array->count - 1; i >= start && piece.first; i--) {
-        if (pieces[i].peer == peer) {
-            pieces[i].next = array->count;
-            piece.first = false;
-        } else if (pieces[i].peer == GCOLL_EVERYONE_ || peer == GCOLL_EVERYONE_) {
-            gcoll_block_fault_(p, place, "sends and multicasts in one round");
-        }
-    }
+    if (array->count > start &&
+        (pieces[start].peer == GCOLL_EVERYONE_) != (peer == GCOLL_EVERYONE_))
+        gcoll_block_fault_(p, place, "sends and multicasts in one round");
+    if (!piece.first && p->status_ == GCOLL_OK)
+        pieces[*tail - 1].next = array->count;
     gcoll_append_(p, array, &piece, sizeof piece);
+    *tail = array->count;
 }
 
 static inline void gcoll_add_sends_(gcoll_plan *p, int peer, gcoll_block from)
@@ -255,10 +265,21 @@ GCOLL_API void gcoll_split(gcoll_plan *p, int blocks)
 {
     const bool fixed =
         p->collective != GCOLL_ALLREDUCE && !gcoll_collective_has_root(p->collective);
-    if (blocks < 1 || p->sends_.count || p->steps_.count || (fixed && blocks != p->blocks))
+    if (blocks != p->blocks && (blocks < 1 || fixed || p->sends_.count || p->steps_.count))
         gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "calls gcoll_split late or with a bad number");
     else
         p->blocks = blocks;
+}
+
+/** For a plan that needs much scratch: says that no rank uses more than `banks` banks, or sends and
+ *  receives more blocks in a round than those hold. Slices then shrink to keep it all within the
+ *  config's `scratch_bytes`, as they do for 2 banks without a claim. Call it alike on all ranks. */
+GCOLL_API void gcoll_claim_banks(gcoll_plan *p, int banks)
+{
+    if (banks < 0 || banks > GCOLL_MOST_BANKS_)
+        gcoll_plan_fault_(p, GCOLL_ERR_ARGUMENT, "claims a number of banks outside 0 to 65536");
+    else
+        p->claim_ = banks;
 }
 
 /** Sends blocks to `peer`, which receives in one round all that this round sends it. */
@@ -271,7 +292,9 @@ GCOLL_API void gcoll_send(gcoll_plan *p, int peer, gcoll_block from)
  *  They receive as from any send. A round that multicasts sends nothing else. */
 GCOLL_API void gcoll_multicast(gcoll_plan *p, gcoll_block from)
 {
-    if (p->size > 1)
+    for (int s = 1; s < p->size && p->staged_; s++)
+        gcoll_send(p, p->rank + s, from);
+    if (p->size > 1 && !p->staged_)
         gcoll_add_sends_(p, GCOLL_EVERYONE_, from);
 }
 

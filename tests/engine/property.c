@@ -47,6 +47,16 @@ static void try_one(const cluster *c, uint64_t *seed, size_t most, bool multicas
     trial_run(c, t);
 }
 
+/* From one node to about one a rank, in no order. It lasts until the next call. */
+static const int *any_layout(uint64_t *seed)
+{
+    static int nodes[CLUSTER_RANKS];
+    const size_t count = 1 + below(seed, below(seed, 3) ? 4 : CLUSTER_RANKS);
+    for (int r = 0; r < CLUSTER_RANKS; r++)
+        nodes[r] = 1000 - 777 * (int)below(seed, count);
+    return nodes;
+}
+
 static gcoll_config any_config(uint64_t *seed)
 {
     gcoll_config config = {.slice_bytes = below(seed, 4) ? 5 + below(seed, 300) : 0};
@@ -54,6 +64,7 @@ static gcoll_config any_config(uint64_t *seed)
     config.scratch_bytes = below(seed, 4) ? 0 : 1 + below(seed, 20000);
     config.lanes = (int)below(seed, 5);
     config.zero_copy = below(seed, 2);
+    config.nodes = any_layout(seed);
     return config;
 }
 
@@ -91,7 +102,7 @@ Test(property, over_shm_at_every_slot_size)
 {
     for (int size = 2; size <= 4; size++) {
         uint64_t seed = (uint64_t)size;
-        cluster c = cluster_shm(size, NULL);
+        cluster c = cluster_shm(size, &(gcoll_config){.nodes = any_layout(&seed)});
         for (int i = 0; i < 72; i++)
             try_one(&c, &seed, (size_t)64 << i % 12, true);
         cluster_free(&c);
@@ -102,7 +113,7 @@ Test(property, over_shm_at_every_slot_size)
 Test(property, over_shm_in_a_large_team)
 {
     uint64_t seed = 1;
-    cluster c = cluster_shm(67, NULL);
+    cluster c = cluster_shm(67, &(gcoll_config){.nodes = any_layout(&seed)});
     for (int i = 0; i < 40; i++)
         try_one(&c, &seed, 60, true);
     cluster_free(&c);

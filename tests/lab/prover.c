@@ -58,6 +58,7 @@ Test(prover, refuses_bad_arguments)
     expect_refused(gcoll_prove_sweep(NULL, NULL), "needs a name");
     expect_refused(gcoll_prove_sweep(a, &(gcoll_sweep){.min_ranks = -1}), "not -1");
     expect_refused(gcoll_prove_sweep(a, &(gcoll_sweep){.min_ranks = 5, .max_ranks = 4}), "5 to 4");
+    expect_refused(gcoll_prove_sweep(a, &(gcoll_sweep){.nodes = (int[]){0}}), "needs max_ranks");
 }
 
 /* An allocator in which one call fails. */
@@ -83,11 +84,13 @@ static void heap_release(void *pointer, void *context)
 /* With 10 ranks, the plans' arrays and the table of terms all have to grow. */
 Test(prover, survives_every_failed_allocation)
 {
+    static const int nodes[] = {0, 1, 0, 2, 0, 1, 0, 0, 1, 0};
     for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a; a++) {
         bool failed = true;
         for (int failing = 0; failed; failing++) {
             heap h = {0, failing, 0};
-            const gcoll_trial trial = {.size = 10, .allocator = {heap_allocate, heap_release, &h}};
+            const gcoll_trial trial = {
+                .size = 10, .nodes = nodes, .allocator = {heap_allocate, heap_release, &h}};
             const gcoll_verdict v = gcoll_prove(*a, &trial);
             failed = h.calls > failing;
             cr_assert(v.status == (failed ? GCOLL_ERR_MEMORY : GCOLL_OK) && h.live == 0 &&

@@ -23,6 +23,19 @@ REFUSED(output_off_root, GCOLL_REDUCE, 0, "out(0)", "does not have", gcoll_recv(
 REFUSED(input_off_root, GCOLL_BCAST, 0, "in(0)", "does not have", gcoll_send(p, 0, gcoll_in(0)))
 REFUSED(ninth_bank, GCOLL_ALLREDUCE, 0, "scratch(8, 0)", "does not have",
         gcoll_recv(p, 0, gcoll_scratch(8, 0)))
+REFUSED(beyond_the_claim, GCOLL_ALLREDUCE, 0, "scratch(9, 0)", "does not have",
+        gcoll_claim_banks(p, 9);
+        gcoll_recv(p, 0, gcoll_scratch(8, 0)); gcoll_recv(p, 0, gcoll_scratch(9, 0)))
+REFUSED(negative_bank, GCOLL_ALLREDUCE, 0, "scratch(65536, 0)", "does not have",
+        gcoll_claim_banks(p, 65536);
+        gcoll_recv(p, 0, gcoll_scratch(-1, 0)))
+REFUSED(huge_claim, GCOLL_ALLREDUCE, 0, "", "claims", gcoll_claim_banks(p, 65537))
+REFUSED(nodes_without_the_trait, GCOLL_ALLTOALL, 0, "", "without GCOLL_USES_NODES",
+        gcoll_node_aggregated_alltoall_plan(p))
+REFUSED(owners_without_the_trait, GCOLL_REDUCE_SCATTER, 0, "", "without GCOLL_USES_NODES",
+        gcoll_node_bruck_reduce_scatter_plan(p))
+REFUSED(stage_without_the_trait, GCOLL_ALLREDUCE, 0, "", "without GCOLL_USES_NODES",
+        gcoll_node_doubling_allreduce_plan(p))
 REFUSED(data_in_barrier, GCOLL_BARRIER, 0, "in(0)", "does not have", gcoll_send(p, 0, gcoll_in(0)))
 REFUSED(token_elsewhere, GCOLL_ALLREDUCE, 0, "token", "does not have",
         gcoll_send(p, 0, gcoll_token()))

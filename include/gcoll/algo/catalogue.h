@@ -7,6 +7,9 @@
 #include "dissemination.h"
 #include "knomial.h"
 #include "multicast.h"
+#include "node_aggregated.h"
+#include "node_bruck.h"
+#include "node_leaders.h"
 #include "pairwise.h"
 #include "recursive_doubling.h"
 #include "ring.h"
@@ -19,20 +22,27 @@ GCOLL_API const gcoll_algorithm *const *gcoll_algorithms(void)
         &gcoll_recursive_doubling_allreduce,
         &gcoll_one_shot_allreduce,
         &gcoll_two_shot_allreduce,
+        &gcoll_node_doubling_allreduce,
+        &gcoll_node_bruck_allreduce,
         &gcoll_knomial_reduce,
         &gcoll_direct_reduce,
         &gcoll_ring_reduce_scatter,
         &gcoll_direct_reduce_scatter,
+        &gcoll_node_bruck_reduce_scatter,
         &gcoll_knomial_bcast,
         &gcoll_multicast_bcast,
+        &gcoll_node_knomial_bcast,
         &gcoll_ring_allgather,
         &gcoll_recursive_doubling_allgather,
         &gcoll_bruck_allgather,
         &gcoll_direct_allgather,
+        &gcoll_node_bruck_allgather,
         &gcoll_bruck_alltoall,
         &gcoll_pairwise_alltoall,
         &gcoll_direct_alltoall,
+        &gcoll_node_aggregated_alltoall,
         &gcoll_dissemination_barrier,
+        &gcoll_node_dissemination_barrier,
         NULL,
     };
     return all;

@@ -8,7 +8,7 @@
 GCOLL_API void gcoll_multicast_bcast_plan(gcoll_plan *p)
 {
     if (p->rank == p->root)
-        gcoll_multicast(p, gcoll_in(0));
+        gcoll_multicast(p, gcoll_out(0));
     else
         gcoll_recv(p, p->root, gcoll_out(0));
 }

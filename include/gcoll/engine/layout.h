@@ -4,13 +4,8 @@
 
 #include "state.h"
 
-enum {
-    /* A call that only moves data gains nothing from slices that stay in cache. */
-    GCOLL_COPY_SLICES_ = 8,
-    /* The most slots for each rank that a lane of a built-in algorithm takes: two scratch banks,
-     * two shadows, and staging both ways. */
-    GCOLL_SLOTS_PER_RANK_ = 6
-};
+/* A call that only moves data gains nothing from slices that stay in cache. */
+enum { GCOLL_COPY_SLICES_ = 8 };
 
 static inline size_t gcoll_block_offset_(const gcoll_layout_ *l, int block)
 {
@@ -85,17 +80,22 @@ static inline void gcoll_cut_slices_(gcoll_request *r, size_t most)
     l->slot = gcoll_round_up_(l->slice, GCOLL_LINE_);
 }
 
+/* The most slots that a lane takes on any rank: the scratch banks, as much again for staging, and
+ * two shadows. This rank's own plan cannot tell, as its peers' may need more. */
+static inline size_t gcoll_lane_slots_(const gcoll_plan *p)
+{
+    return (2 * gcoll_max_((size_t)p->claim_, 2) + 2) * (size_t)p->size;
+}
+
 /* The longest slice that the settings allow. */
 static inline size_t gcoll_slice_limit_(const gcoll_request *r)
 {
     const gcoll_config *c = &r->team->engine->config;
-    const size_t slots = (size_t)c->lanes * GCOLL_SLOTS_PER_RANK_ * (size_t)r->team->size;
+    const size_t slots = (size_t)c->lanes * gcoll_lane_slots_(&r->schedule->plan);
     const size_t most = gcoll_collective_reduces(r->args.collective)
                             ? c->slice_bytes
                             : c->slice_bytes * GCOLL_COPY_SLICES_;
-    if (most * slots <= c->scratch_bytes)
-        return most;
-    return gcoll_max_(c->scratch_bytes / slots / GCOLL_LINE_, 1) * GCOLL_LINE_;
+    return gcoll_min_(most, gcoll_max_(c->scratch_bytes / slots / GCOLL_LINE_, 1) * GCOLL_LINE_);
 }
 
 #endif

@@ -86,6 +86,10 @@ static inline gcoll_status gcoll_ensemble_add_(gcoll_proof_ *proof, gcoll_ensemb
         return GCOLL_REFUTE_(proof, GCOLL_FLAW_SPLIT, gcoll_site_at_(c->rank, 0, gcoll_nowhere_()),
                              "the vector is split into %d blocks, but into %d on rank 0", p->blocks,
                              s->parts[0].plan.blocks);
+    if (p->claim_ != s->parts[0].plan.claim_)
+        return GCOLL_REFUTE_(proof, GCOLL_FLAW_SPLIT, gcoll_site_at_(c->rank, 0, gcoll_nowhere_()),
+                             "claims %d banks, but rank 0 claims %d", p->claim_,
+                             s->parts[0].plan.claim_);
     GCOLL_TAKE_(proof, part->links, gcoll_link_, p->receives_.count);
     GCOLL_TAKE_(proof, part->unfinished, int, p->rounds_.count);
     return GCOLL_OK;

@@ -7,6 +7,7 @@
 #define GCOLL_LAB_PROVE_H
 
 #include "flow.h"
+#include "layouts.h"
 
 /** Many cases to prove. Zero means the default. */
 typedef struct gcoll_sweep {
@@ -15,9 +16,15 @@ typedef struct gcoll_sweep {
     int max_ranks;             /**< By default, all to 64, and 100, 127 to 129, 255 and 256. */
     int radix;                 /**< By default the algorithm's own, 2 to 5, 8, 16 and the size. */
     gcoll_allocator allocator; /**< For the plans and the proofs. */
+    /** The nodes of `max_ranks` ranks; a smaller team has the first of them. By default one node,
+     *  or for an algorithm with GCOLL_USES_NODES many layouts. */
+    const int *nodes;
 } gcoll_sweep;
 
-enum { GCOLL_SWEEP_DENSE_ = 64 }; /* Up to here, a sweep takes every size and every root. */
+enum {
+    GCOLL_SWEEP_DENSE_ = 64, /* Up to here, a sweep takes every size and every root; */
+    GCOLL_SWEEP_ROOTS_ = 16  /* but every root only up to here, if the algorithm uses nodes. */
+};
 
 static inline gcoll_status gcoll_prove_run_(gcoll_proof_ *proof, gcoll_flow_ *f, bool in_place)
 {
@@ -104,7 +111,7 @@ static inline gcoll_verdict gcoll_verdict_open_(void)
     return v;
 }
 
-/** Proves `algorithm` for one team size, root and radix. */
+/** Proves `algorithm` for one team size, layout, root and radix. */
 GCOLL_API gcoll_verdict gcoll_prove(const gcoll_algorithm *algorithm, const gcoll_trial *trial)
 {
     gcoll_verdict v = gcoll_verdict_open_();
@@ -116,13 +123,15 @@ GCOLL_API gcoll_verdict gcoll_prove(const gcoll_algorithm *algorithm, const gcol
     return v;
 }
 
-/* In a large team: the first two roots, the middle one and the last two. */
+/* In a large team: the first two roots, the middle one and the last two. Layouts multiply the
+ * cases, so with them a team is large sooner. */
 static inline void gcoll_sweep_roots_(const gcoll_algorithm *a, gcoll_trial t, gcoll_verdict *v)
 {
+    const bool all = t.size <= (a->traits & GCOLL_USES_NODES ? (int)GCOLL_SWEEP_ROOTS_
+                                                             : (int)GCOLL_SWEEP_DENSE_);
     gcoll_prove_also_(a, &t, v);
     for (t.root = 1; t.root < t.size && gcoll_collective_has_root(a->collective); t.root++)
-        if (t.size <= GCOLL_SWEEP_DENSE_ || t.root == 1 || t.root == t.size / 2 ||
-            t.root >= t.size - 2)
+        if (all || t.root == 1 || t.root == t.size / 2 || t.root >= t.size - 2)
             gcoll_prove_also_(a, &t, v);
 }
 
@@ -139,13 +148,28 @@ static inline void gcoll_sweep_radices_(const gcoll_algorithm *a, gcoll_trial t,
             gcoll_sweep_roots_(a, t, v);
 }
 
+/* From layout `first` on. */
+static inline void gcoll_sweep_layouts_(const gcoll_algorithm *a, gcoll_trial t, int first,
+                                        gcoll_verdict *v)
+{
+    int nodes[GCOLL_PROVER_MAX_RANKS];
+    if (t.nodes || !(a->traits & GCOLL_USES_NODES)) {
+        gcoll_sweep_radices_(a, t, v);
+        return;
+    }
+    t.nodes = nodes;
+    for (int i = first; v->status == GCOLL_OK && gcoll_next_layout_(nodes, t.size, i); i++)
+        gcoll_sweep_radices_(a, t, v);
+}
+
 static inline bool gcoll_sweep_takes_(int size)
 {
     return size <= GCOLL_SWEEP_DENSE_ || size == 100 || (size >= 127 && size <= 129) || size >= 255;
 }
 
-/** Proves `algorithm` for many sizes, roots and radices; `sweep` may be null. It stops at the first
- *  flaw, so the counterexample has the fewest ranks. Beyond 64 ranks it tries five roots. */
+/** Proves `algorithm` for many sizes, layouts, roots and radices; `sweep` may be null. It stops at
+ *  the first flaw, so the counterexample has the fewest ranks. Beyond 64 ranks it tries five roots;
+ *  beyond 16, if the algorithm uses nodes. */
 GCOLL_API gcoll_verdict gcoll_prove_sweep(const gcoll_algorithm *algorithm,
                                           const gcoll_sweep *sweep)
 {
@@ -159,11 +183,16 @@ GCOLL_API gcoll_verdict gcoll_prove_sweep(const gcoll_algorithm *algorithm,
         v.status = GCOLL_ERR_ARGUMENT;
         snprintf(v.text, sizeof v.text, "the prover takes 1 to %d ranks, not %d to %d",
                  GCOLL_PROVER_MAX_RANKS, first, last);
+    } else if (s.nodes && !s.max_ranks) {
+        v.status = GCOLL_ERR_ARGUMENT;
+        snprintf(v.text, sizeof v.text,
+                 "a sweep with nodes needs max_ranks, which is their number");
     }
     for (int size = first; size <= last && v.status == GCOLL_OK; size++) {
-        const gcoll_trial t = {0, size, 0, s.radix, NULL, s.allocator};
+        const gcoll_trial t = {0, size, 0, s.radix, s.nodes, s.allocator};
+        /* Teams of over 100 are slow to prove, so by default they have only the last layout. */
         if (s.max_ranks || gcoll_sweep_takes_(size))
-            gcoll_sweep_radices_(&a, t, &v);
+            gcoll_sweep_layouts_(&a, t, !s.max_ranks && size > 100 ? GCOLL_SHUFFLED_ : 0, &v);
     }
     return v;
 }

@@ -161,6 +161,9 @@ static inline gcoll_status gcoll_check_twins_(const gcoll_proof_ *proof, const g
         return GCOLL_REFUTE_(proof, GCOLL_FLAW_SPLIT, site,
                              "the vector is split into %d blocks, but into %d when not in place",
                              p->blocks, apart->blocks);
+    if (p->claim_ != apart->claim_)
+        return GCOLL_REFUTE_(proof, GCOLL_FLAW_SPLIT, site,
+                             "claims %d banks, but %d when not in place", p->claim_, apart->claim_);
     for (int ours = -1, theirs = -1; !differ;) {
         ours = gcoll_next_talk_(p, ours + 1);
         theirs = gcoll_next_talk_(apart, theirs + 1);

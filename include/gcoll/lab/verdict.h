@@ -21,7 +21,7 @@ typedef struct gcoll_trial {
 typedef enum gcoll_flaw {
     GCOLL_FLAW_NONE,
     GCOLL_FLAW_REFUSED,     /**< The functions that write a plan refused a step. */
-    GCOLL_FLAW_SPLIT,       /**< Ranks cut the vector differently. */
+    GCOLL_FLAW_SPLIT,       /**< Ranks cut the vector, or claim banks, differently. */
     GCOLL_FLAW_UNWRITTEN,   /**< A block is read, or an output left, before it is written. */
     GCOLL_FLAW_OVERWRITTEN, /**< A round writes a block that it sends. */
     GCOLL_FLAW_RACE,        /**< A step writes a block that another of its round uses. */
@@ -57,7 +57,8 @@ typedef struct gcoll_verdict {
     int round;           /**< From 0, not counting empty ones; -1 if the rank has none. */
     int block;           /**< Its number; -1 if the flaw is about no block. */
     char block_name[32]; /**< Such as "out(3)" or "scratch(0, 3)"; or empty. */
-    char text[400];      /**< Unless proved, all of this as a sentence. */
+    char text[512];      /**< Unless proved, all of this as a sentence. */
+    int nodes[GCOLL_PROVER_MAX_RANKS]; /**< Each rank's; `text` may have only the first. */
 } gcoll_verdict;
 
 /* Precedes each of a proof's allocations, so that all are freed together. */
@@ -144,29 +145,45 @@ static inline void gcoll_verdict_locate_(gcoll_verdict *v, gcoll_site_ site)
         snprintf(v->block_name, sizeof v->block_name, "token");
 }
 
+/* Such as ", nodes 0,0,1"; nothing if all are 0. A long list ends in dots. */
+static inline void gcoll_name_layout_(const gcoll_verdict *v, char *text, size_t room)
+{
+    size_t used = 0;
+    bool plain = true;
+    int rank = 0;
+    for (int i = 0; i < v->size; i++)
+        plain &= v->nodes[i] == 0;
+    for (; !plain && rank < v->size && used + sizeof ",-2147483648,..." <= room; rank++)
+        used += (size_t)snprintf(text + used, room - used, "%s%d", rank ? "," : ", nodes ",
+                                 v->nodes[rank]);
+    snprintf(text + used, room - used, "%s", plain || rank == v->size ? "" : ",...");
+}
+
 __attribute__((format(printf, 4, 5), cold)) static inline void
 gcoll_write_flaw_(const gcoll_proof_ *proof, gcoll_flaw flaw, gcoll_site_ site, const char *format,
                   ...)
 {
     gcoll_verdict *v = proof->verdict;
     const gcoll_collective collective = proof->algorithm.collective;
-    char root[24] = "", radix[24] = "", round[24] = "", reason[160];
+    char root[24] = "", radix[24] = "", round[24] = "", layout[128], reason[160];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     v->flaw = flaw;
     gcoll_verdict_locate_(v, site);
+    memcpy(v->nodes, proof->trial.nodes, (size_t)v->size * sizeof(int));
+    gcoll_name_layout_(v, layout, sizeof layout);
     if (gcoll_collective_has_root(collective))
         snprintf(root, sizeof root, ", root %d", v->root);
     if (v->radix)
         snprintf(radix, sizeof radix, ", radix %d", v->radix);
     if (v->round >= 0)
         snprintf(round, sizeof round, ", round %d", v->round);
-    snprintf(v->text, sizeof v->text, "%s %.48s (%d rank%s%s%s%s): rank %d%s%s%s: %s",
+    snprintf(v->text, sizeof v->text, "%s %.48s (%d rank%s%s%s%s%s): rank %d%s%s%s: %s",
              gcoll_collective_name(collective), proof->algorithm.name, v->size,
-             v->size == 1 ? "" : "s", root, radix, v->in_place ? ", in place" : "", v->rank, round,
-             v->block < 0 ? "" : ", block ", v->block_name, reason);
+             v->size == 1 ? "" : "s", layout, root, radix, v->in_place ? ", in place" : "", v->rank,
+             round, v->block < 0 ? "" : ", block ", v->block_name, reason);
 }
 
 /* Records the counterexample and gives the status of a refuted plan. */
