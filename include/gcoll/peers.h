@@ -25,7 +25,8 @@ static inline void gcoll_mark_peers_(const gcoll_plan *p, const gcoll_array_ *pi
         if (peer != GCOLL_EVERYONE_)
             peers[peer] = true;
         for (int rank = 0; peer == GCOLL_EVERYONE_ && rank < p->size; rank++)
-            peers[rank] |= rank != p->rank;
+            if (rank != p->rank)
+                peers[rank] = true;
     }
 }
 
