@@ -76,19 +76,29 @@ static inline bool gcoll_passed_on_(long pid, const gcoll_launcher_ *l)
     return true;
 }
 
-/* Climbs past wrappers to the nearest ancestor that brought in the variables of any launcher in a
- * set, which has a bit for each. Gives the set of those that it brought in. */
+/* Those of a set of launchers, which has a bit for each, whose variables an ancestor brought in.
+ * An MPI's daemon is also known by its name. It may give a rank the very values that it has from an
+ * outer mpiexec, or the batch script's Slurm variables in place of its own. */
+static inline unsigned gcoll_brought_by_(const gcoll_ancestor_ *ancestor, unsigned set)
+{
+    const char *name = ancestor->name;
+    unsigned brought = 0, daemon = 0;
+    if (!strcmp(name, "hydra_pmi_proxy"))
+        daemon = set & 1u << GCOLL_BY_MPICH_;
+    if (!strcmp(name, "orted") || !strcmp(name, "prted"))
+        daemon = set & 1u << GCOLL_BY_OPENMPI_;
+    for (int by = 0; by < GCOLL_BY_NONE_; by++)
+        if (set >> by & 1 && !gcoll_passed_on_(ancestor->pid, gcoll_launcher_at_(by)))
+            brought |= 1u << by;
+    return daemon ? (brought | daemon) & ~(1u << GCOLL_BY_SLURM_) : brought;
+}
+
+/* Climbs past wrappers to the nearest ancestor that brought in any of a set, and gives those. */
 static inline unsigned gcoll_innermost_(unsigned set, gcoll_ancestor_ *ancestor)
 {
     for (long pid = getppid();; pid = ancestor->parent) {
         *ancestor = gcoll_read_ancestor_(pid);
-        /* Inside another mpiexec, it may give a rank the very values that it has itself. */
-        if (set >> GCOLL_BY_MPICH_ & 1 && !strcmp(ancestor->name, "hydra_pmi_proxy"))
-            return 1u << GCOLL_BY_MPICH_;
-        unsigned brought = 0;
-        for (int by = 0; by < GCOLL_BY_NONE_; by++)
-            if (set >> by & 1 && !gcoll_passed_on_(pid, gcoll_launcher_at_(by)))
-                brought |= 1u << by;
+        const unsigned brought = gcoll_brought_by_(ancestor, set);
         if (brought || !ancestor->parent)
             return brought ? brought : set;
     }
