@@ -80,12 +80,13 @@ static inline uint64_t gcoll_job_token_(const gcoll_launcher_ *l)
 static inline void gcoll_narrow_token_(int by, const gcoll_ancestor_ *process,
                                        gcoll_launch_ *launch)
 {
-    char job[GCOLL_VALUE_BYTES_];
+    char job[GCOLL_VALUE_BYTES_], text[64];
     launch->by_process = !gcoll_read_text_(gcoll_launcher_at_(by)->job, job) ||
                          (by == GCOLL_BY_TORCHRUN_ && !strcmp(job, "none"));
-    const uint64_t words[] = {(uint64_t)launch->attempt, (uint64_t)process->pid, process->started};
-    launch->token =
-        gcoll_hash_(launch->token, words, launch->by_process ? sizeof words : sizeof *words);
+    const int length = snprintf(text, sizeof text, "%d %ld %llu", launch->attempt,
+                                launch->by_process ? process->pid : 0,
+                                launch->by_process ? (unsigned long long)process->started : 0);
+    launch->token = gcoll_hash_(launch->token, text, (size_t)length);
 }
 
 static inline gcoll_status gcoll_read_launch_(gcoll_launch_ *launch, gcoll_error_ *error)

@@ -224,7 +224,7 @@ static inline gcoll_status gcoll_hub_seat_all_(gcoll_hub_ *hub, gcoll_lobby_ *lo
         const int leaver = gcoll_hub_leaver_(hub);
         if (leaver || gcoll_hub_now_(hub) >= hub->deadline)
             return gcoll_hub_name_missing_(hub, lobby, leaver);
-        gcoll_hub_pause_(hub, lobby->links, GCOLL_LOBBY_ + 1, GCOLL_HUB_NAP_MS_);
+        gcoll_hub_pause_(hub, lobby->links, GCOLL_LOBBY_ + 1, hub->deadline);
     }
 }
 

@@ -52,13 +52,21 @@ static inline uint64_t gcoll_hub_age_ms_(const gcoll_hub_ *hub)
     return (gcoll_hub_now_(hub) - hub->opened) / 1000000;
 }
 
-static inline void gcoll_hub_pause_(const gcoll_hub_ *hub, struct pollfd *watched, nfds_t count,
-                                    int milliseconds)
+/* Waits for news, until `deadline` at the latest, and says whether it saw any. Only rank 0 has more
+ * to watch and naps: thousands of ranks that did so would leave it no core. */
+static inline bool gcoll_hub_pause_(const gcoll_hub_ *hub, struct pollfd *watched, nfds_t count,
+                                    uint64_t deadline)
 {
-    if (hub->config->idle)
+    if (hub->config->idle) {
         hub->config->idle(hub->config->context);
-    else if (poll(watched, count, milliseconds) < 0) /* More entries than `ulimit -n`. */
+        return false;
+    }
+    const uint64_t now = gcoll_hub_now_(hub), left = deadline > now ? deadline - now : 0;
+    const size_t most = hub->launch.rank && !hub->config->clock ? INT32_MAX : GCOLL_HUB_NAP_MS_;
+    const int ready = poll(watched, count, (int)gcoll_min_(left / 1000000 + 1, most));
+    if (ready < 0) /* Such as for more entries than `ulimit -n`. */
         poll(NULL, 0, 1);
+    return ready > 0;
 }
 
 /* On rank 0, a rank that has hung up. Otherwise 0. */
@@ -84,12 +92,13 @@ static inline gcoll_status gcoll_hub_pass_(const gcoll_hub_ *hub, int link, cons
             done += (size_t)passed;
             continue;
         }
-        /* A rank that has its result may leave while rank 0 still sends to the others. */
-        if (!passed || errno != EAGAIN || (!out && gcoll_hub_leaver_(hub)))
+        if (!passed || errno != EAGAIN)
             return GCOLL_ERR_PEER;
         if (gcoll_hub_now_(hub) >= deadline)
             return GCOLL_ERR_TIMEOUT;
-        gcoll_hub_pause_(hub, &watched, 1, GCOLL_HUB_NAP_MS_);
+        /* A rank that has its result may leave while rank 0 still sends to the others. */
+        if (!gcoll_hub_pause_(hub, &watched, 1, deadline) && !out && gcoll_hub_leaver_(hub))
+            return GCOLL_ERR_PEER;
     }
     return GCOLL_OK;
 }

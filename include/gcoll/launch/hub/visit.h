@@ -5,6 +5,11 @@
 
 #include "state.h"
 
+static inline uint64_t gcoll_hub_after_(const gcoll_hub_ *hub, uint64_t milliseconds)
+{
+    return gcoll_min_(gcoll_hub_now_(hub) + milliseconds * 1000000, hub->deadline);
+}
+
 /* Greets whoever is at the other end of the link. Silence gets a second, and more as time goes on.
  * If it fails, errno is the connection's error, or 0 for a stranger. */
 static inline bool gcoll_hub_greet_(const gcoll_hub_ *hub)
@@ -12,8 +17,7 @@ static inline bool gcoll_hub_greet_(const gcoll_hub_ *hub)
     const gcoll_launch_ *l = &hub->launch;
     const int link = hub->links->fd;
     const uint64_t age = gcoll_hub_age_ms_(hub);
-    const uint64_t until =
-        gcoll_min_(gcoll_hub_now_(hub) + (1000 + age / 4) * 1000000, hub->deadline);
+    const uint64_t until = gcoll_hub_after_(hub, 1000 + age / 4);
     const gcoll_hello_ hello = {l->token,   GCOLL_HUB_MAGIC_,          l->rank, l->size,
                                 l->attempt, age >= GCOLL_HUB_SHUN_MS_, 0};
     uint64_t answer = 0;
@@ -95,7 +99,9 @@ static inline gcoll_status gcoll_hub_visit_(gcoll_hub_ *hub)
         if (status != GCOLL_AGAIN || gcoll_hub_now_(hub) >= hub->deadline)
             break;
         gcoll_close_(&hub->links->fd);
-        gcoll_hub_pause_(hub, NULL, 0, (int)gcoll_min_(1 + gcoll_hub_age_ms_(hub) / 8, 250));
+        /* The longer the wait and the larger the job, the more seldom each rank tries. */
+        const uint64_t rest = gcoll_hub_age_ms_(hub) / 8 + (uint64_t)hub->launch.size / 8;
+        gcoll_hub_pause_(hub, NULL, 0, gcoll_hub_after_(hub, gcoll_min_(rest, 1000)));
     }
     if (found)
         gcoll_freeaddrinfo_(found);
