@@ -214,8 +214,10 @@ static int divide_up(int a, int b)
 static void check_leaders(int n, const int *nodes)
 {
     traffic t = measure(&gcoll_node_doubling_allreduce, n, 0, nodes);
-    const int levels = log2_up(t.nodes + 1) - 1, doubling = 1 << levels;
-    cr_assert_eq(t.all, doubling * levels + 2 * (t.nodes - doubling));
+    int doubling = 1;
+    while (2 * doubling <= t.nodes)
+        doubling *= 2;
+    cr_assert_eq(t.all, doubling * log2_up(doubling) + 2 * (t.nodes - doubling));
     t = measure(&gcoll_node_dissemination_barrier, n, 0, nodes);
     cr_assert(t.all == t.nodes * log2_up(t.nodes) && t.rounds == log2_up(t.nodes));
     t = measure(&gcoll_node_knomial_bcast, n, n / 2, nodes);
