@@ -225,6 +225,15 @@ Test(hub, two_jobs_on_one_node_keep_apart)
     finish_all();
 }
 
+static void expect_no_answer(const void *data, size_t bytes)
+{
+    char answer;
+    const int link = knock();
+    send(link, data, bytes, MSG_NOSIGNAL);
+    cr_expect_leq(recv(link, &answer, 1, 0), 0);
+    close(link);
+}
+
 Test(hub, strangers_neither_join_nor_stall)
 {
     static char garbage[5000];
@@ -237,10 +246,10 @@ Test(hub, strangers_neither_join_nor_stall)
             silent[i] = knock();
             send(silent[i], garbage, (size_t)(i % 2 * 5), MSG_NOSIGNAL);
         }
-        const int loud = knock();
-        send(loud, garbage, sizeof garbage, MSG_NOSIGNAL);
-        cr_expect_leq(recv(loud, garbage, 1, 0), 0);
-        close(loud);
+        gcoll_hello_ forged = hello_of(1, 3);
+        forged.token++;
+        expect_no_answer(&forged, sizeof forged);
+        expect_no_answer(garbage, sizeof garbage);
         close(pose_as(1, 3, false));
         finish(start((part){.rank = 1,
                             .size = 3,
