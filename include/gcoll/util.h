@@ -72,8 +72,11 @@ static inline void *gcoll_allocate_(const gcoll_allocator *allocator, size_t byt
     return allocator->allocate ? allocator->allocate(bytes, allocator->context) : malloc(bytes);
 }
 
+/* From calloc, pages that are never used take no memory. */
 static inline void *gcoll_allocate_zeroed_(const gcoll_allocator *allocator, size_t bytes)
 {
+    if (!allocator->allocate)
+        return calloc(1, bytes);
     void *pointer = gcoll_allocate_(allocator, bytes);
     return pointer ? memset(pointer, 0, bytes) : NULL;
 }

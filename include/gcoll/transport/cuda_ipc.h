@@ -17,8 +17,8 @@ static inline gcoll_status gcoll_ipc_connect_(void *context)
 static inline gcoll_ipc_ *gcoll_ipc_make_(gcoll_shm_ *shm)
 {
     const size_t cells = gcoll_ipc_cell_(shm->bootstrap.size, 0);
-    gcoll_ipc_ *ipc = (gcoll_ipc_ *)gcoll_allocate_zeroed_(
-        &shm->allocator, sizeof *ipc + cells * sizeof *ipc->loans);
+    gcoll_ipc_ *ipc = (gcoll_ipc_ *)gcoll_allocate_zeroed_(&shm->allocator,
+                                                           sizeof *ipc + cells * sizeof *ipc->held);
     if (!ipc)
         return NULL;
     ipc->links.join = gcoll_ipc_join_;
@@ -36,10 +36,10 @@ static inline gcoll_ipc_ *gcoll_ipc_make_(gcoll_shm_ *shm)
     ipc->shm = shm;
     ipc->rank = shm->bootstrap.rank;
     ipc->size = shm->bootstrap.size;
-    ipc->loans = (uint32_t *)(ipc + 1);
+    ipc->held = (gcoll_ipc_held_ *)(ipc + 1);
     ipc->unfused = "the ranks have not joined";
     shm->card.annex =
-        gcoll_round_up_(sizeof(gcoll_ipc_board_) + cells * sizeof(uint64_t), GCOLL_SHM_PAGE_);
+        gcoll_round_up_(sizeof(gcoll_ipc_board_) + cells * sizeof(bool), GCOLL_SHM_PAGE_);
     shm->divert = gcoll_ipc_divert_;
     return shm->ipc = ipc;
 }

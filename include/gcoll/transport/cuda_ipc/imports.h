@@ -5,15 +5,24 @@
 
 #include "exports.h"
 
+/* Records where an export is held, or with 0 that it is not. */
+static inline uint64_t gcoll_ipc_note_hold_(gcoll_ipc_ *ipc, int owner, int ticket,
+                                            uint64_t address)
+{
+    if (owner < GCOLL_PTX_RANKS_)
+        GCOLL_IPC_SET_(gcoll_ipc_mine_(ipc)->mapped[owner][ticket], address);
+    GCOLL_IPC_SET_(*gcoll_ipc_hold_(ipc, ipc->rank, owner, ticket), address != 0);
+    return ipc->held[gcoll_ipc_cell_(owner, ticket)].address = address;
+}
+
 static inline void gcoll_ipc_let_go_(gcoll_ipc_ *ipc, int owner, int ticket)
 {
     gcoll_cuda_ *cuda = gcoll_ipc_cuda_(ipc);
-    uint64_t *hold = gcoll_ipc_hold_(ipc, ipc->rank, owner, ticket);
     if (!gcoll_ipc_is_kin_(ipc, ipc->rank, owner) && gcoll_cuda_enter_(cuda) == GCOLL_OK) {
-        cuda->cu.IpcCloseMemHandle(*hold);
+        cuda->cu.IpcCloseMemHandle(ipc->held[gcoll_ipc_cell_(owner, ticket)].address);
         gcoll_cuda_leave_(cuda, GCOLL_OK);
     }
-    GCOLL_IPC_SET_(*hold, 0);
+    gcoll_ipc_note_hold_(ipc, owner, ticket, 0);
 }
 
 /* Lets go of what a peer has withdrawn, or of all. */
@@ -21,10 +30,10 @@ static inline void gcoll_ipc_sweep_(gcoll_ipc_ *ipc, int owner, bool all)
 {
     const gcoll_ipc_board_ *board = gcoll_ipc_board_of_(ipc, owner);
     for (int ticket = 0; ticket < (int)GCOLL_IPC_GET_(board->count); ticket++) {
-        const bool kept = GCOLL_IPC_GET_(board->exports[ticket].tickets) ||
-                          ipc->loans[gcoll_ipc_cell_(owner, ticket)] ||
+        const gcoll_ipc_held_ *held = &ipc->held[gcoll_ipc_cell_(owner, ticket)];
+        const bool kept = GCOLL_IPC_GET_(board->exports[ticket].tickets) || held->loans ||
                           GCOLL_IPC_GET_(board->closed); /* Our graphs may still write to it. */
-        if (*gcoll_ipc_hold_(ipc, ipc->rank, owner, ticket) && (all || !kept))
+        if (held->address && (all || !kept))
             gcoll_ipc_let_go_(ipc, owner, ticket);
     }
 }
@@ -50,20 +59,20 @@ static inline uint64_t gcoll_ipc_reach_(gcoll_ipc_ *ipc, int owner, const gcoll_
 static inline uint64_t gcoll_ipc_import_(gcoll_ipc_ *ipc, int owner, int ticket)
 {
     const gcoll_ipc_export_ *x = &gcoll_ipc_board_of_(ipc, owner)->exports[ticket];
-    uint64_t *hold = gcoll_ipc_hold_(ipc, ipc->rank, owner, ticket);
-    if (*hold)
-        return *hold;
+    const uint64_t address = ipc->held[gcoll_ipc_cell_(owner, ticket)].address;
+    if (address)
+        return address;
     gcoll_ipc_introduce_(ipc);
     gcoll_ipc_sweep_(ipc, owner, false); /* The driver may reuse the addresses of those. */
-    GCOLL_IPC_SET_(*hold, GCOLL_IPC_CLAIMED_);
+    GCOLL_IPC_SET_(*gcoll_ipc_hold_(ipc, ipc->rank, owner, ticket), true);
     const bool offered = GCOLL_IPC_GET_(x->tickets);
-    GCOLL_IPC_SET_(*hold, offered ? gcoll_ipc_reach_(ipc, owner, x) : 0);
-    return *hold;
+    return gcoll_ipc_note_hold_(ipc, owner, ticket, offered ? gcoll_ipc_reach_(ipc, owner, x) : 0);
 }
 
 static inline void gcoll_ipc_give_back_(gcoll_ipc_ *ipc, int owner, int ticket)
 {
-    if (!--ipc->loans[gcoll_ipc_cell_(owner, ticket)] && gcoll_ipc_is_kin_(ipc, ipc->rank, owner))
+    if (!--ipc->held[gcoll_ipc_cell_(owner, ticket)].loans &&
+        gcoll_ipc_is_kin_(ipc, ipc->rank, owner))
         gcoll_ipc_let_go_(ipc, owner, ticket);
 }
 
@@ -79,7 +88,7 @@ static inline const char *gcoll_ipc_borrow_(gcoll_ipc_ *ipc, int owner, int tick
             GCOLL_IPC_SET_(gcoll_ipc_mine_(ipc)->cut_off, 1);
         return NULL;
     }
-    ipc->loans[gcoll_ipc_cell_(owner, ticket)]++;
+    ipc->held[gcoll_ipc_cell_(owner, ticket)].loans++;
     if (offset + bytes <= x->bytes) /* A stale offer may name a place that has been reused. */
         return (const char *)(uintptr_t)(start + offset);
     gcoll_ipc_give_back_(ipc, owner, ticket);

@@ -14,11 +14,12 @@ static inline void gcoll_ipc_locate_(const gcoll_ipc_ *ipc, const void *start, s
     buffer->lendable = ticket != GCOLL_NO_TICKET_;
     for (int peer = 0; peer < ipc->size && buffer->lendable; peer++) {
         const uint64_t here = gcoll_ipc_mine_(ipc)->exports[ticket].address;
-        const uint64_t there = gcoll_ipc_is_kin_(ipc, ipc->rank, peer)
-                                   ? here
-                                   : GCOLL_IPC_GET_(*gcoll_ipc_hold_(ipc, peer, ipc->rank, ticket));
+        const uint64_t there =
+            gcoll_ipc_is_kin_(ipc, ipc->rank, peer)
+                ? here
+                : GCOLL_IPC_GET_(gcoll_ipc_board_of_(ipc, peer)->mapped[ipc->rank][ticket]);
         buffer->lent[peer] = there + (buffer->start - here);
-        buffer->lendable = there > GCOLL_IPC_CLAIMED_;
+        buffer->lendable = there != 0;
     }
 }
 

@@ -10,8 +10,7 @@
 
 enum {
     GCOLL_IPC_EXPORTS_ = 256,
-    GCOLL_IPC_REGISTERED_ = 192, /* The other places are kept for the library's own memory. */
-    GCOLL_IPC_CLAIMED_ = 1       /* In place of an address that is not known yet. */
+    GCOLL_IPC_REGISTERED_ = 192 /* The other places are kept for the library's own memory. */
 };
 
 /* An allocation that peers may read. Its place is not reused while any of them holds it. */
@@ -33,7 +32,7 @@ typedef struct gcoll_ipc_gpu_ {
     bool blocking; /* Launches wait for their kernels. */
 } gcoll_ipc_gpu_;
 
-/* After it comes a row for each rank, with a word for each export: where this rank holds it. */
+/* After it comes a row for each rank, with a flag for each export: this rank holds it. */
 typedef struct gcoll_ipc_board_ {
     uint64_t process;
     uint32_t arrivals, answers; /* At meetings. */
@@ -45,6 +44,7 @@ typedef struct gcoll_ipc_board_ {
     uint32_t count;     /* Of the places that have ever been used. */
     gcoll_ipc_gpu_ gpu;
     gcoll_ipc_export_ exports[GCOLL_IPC_EXPORTS_];
+    uint64_t mapped[GCOLL_PTX_RANKS_][GCOLL_IPC_EXPORTS_]; /* For fused kernels: where it holds. */
 } gcoll_ipc_board_;
 
 typedef enum gcoll_ipc_leg_ {
@@ -66,11 +66,17 @@ typedef struct gcoll_ipc_trip_ {
     bool cancelled;
 } gcoll_ipc_trip_;
 
+/* What a rank knows of a peer's export. */
+typedef struct gcoll_ipc_held_ {
+    uint64_t address; /* Here; 0 unless it is held. */
+    uint32_t loans;
+} gcoll_ipc_held_;
+
 typedef struct gcoll_ipc_ {
     gcoll_links_ links;
     gcoll_shm_ *shm;
     int rank, size;
-    uint32_t *loans; /* Laid out as a board's rows. */
+    gcoll_ipc_held_ *held; /* Laid out as a board's rows. */
     gcoll_queue_ *queue;
     gcoll_ipc_trip_ *trips, *spare;
 
@@ -105,9 +111,9 @@ static inline size_t gcoll_ipc_cell_(int owner, int ticket)
     return (size_t)owner * GCOLL_IPC_EXPORTS_ + (size_t)ticket;
 }
 
-static inline uint64_t *gcoll_ipc_hold_(const gcoll_ipc_ *ipc, int holder, int owner, int ticket)
+static inline bool *gcoll_ipc_hold_(const gcoll_ipc_ *ipc, int holder, int owner, int ticket)
 {
-    return (uint64_t *)(gcoll_ipc_board_of_(ipc, holder) + 1) + gcoll_ipc_cell_(owner, ticket);
+    return (bool *)(gcoll_ipc_board_of_(ipc, holder) + 1) + gcoll_ipc_cell_(owner, ticket);
 }
 
 /* Words on the boards are read and written in one total order. So of two ranks that each write a
