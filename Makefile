@@ -9,11 +9,12 @@ MAKEFLAGS += --no-print-directory
 # $(call need,COMMAND,PACKAGE): the package, unless its command is here from elsewhere.
 need = $(if $(shell command -v $(1)),,$(2))
 TOOLS = $(call need,$(CC),gcc libc6-dev) $(call need,cmake,cmake)
-TEST_TOOLS = $(TOOLS) libcriterion-dev $(call need,pkg-config,pkg-config) $(call need,python3,python3)
+TEST_TOOLS = $(TOOLS) libcriterion-dev $(call need,pkg-config,pkg-config) $(call need,python3,python3) \
+    libucx-dev $(call need,ip,iproute2)
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all run test bench ptx gpu-bundle install clean configure configure-tests
+.PHONY: all run test bench bench-ucx ptx gpu-bundle install clean configure configure-tests
 .NOTPARALLEL:
 
 all: configure
@@ -30,8 +31,12 @@ test: configure-tests
 
 bench: TOOLS += libopenmpi-dev openmpi-bin strace
 bench: configure
-	@$(COMPILE) --target gcoll-run gcoll-bench host-reduce versus-mpi
+	@$(COMPILE) --target gcoll-run gcoll-bench footprint host-reduce versus-mpi
 	bench/figures.sh $(BUILD)/bin
+
+bench-ucx:
+	@cmake/need.sh $(TOOLS)
+	bench/ucx.sh $(BUILD)/peers
 
 ptx gpu-bundle: configure-tests
 	@$(COMPILE) --target $@

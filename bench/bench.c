@@ -153,9 +153,9 @@ static void sweep_sizes(sweep *s, gcoll_collective collective)
     }
 }
 
-static void join_on_gpu(sweep *s, int rank)
+static void join_on_gpu(sweep *s)
 {
-    gpu_enter(rank);
+    gpu_enter(gcoll_local_rank());
     s->team = teams_world(
         &(gcoll_config){.device = GCOLL_CUDA_DEVICE(gpu.ordinal), .fused = s->asked.fused});
     s->asked.call.memory = GCOLL_MEMORY_CUDA;
@@ -188,7 +188,7 @@ int main(int argc, char **argv)
     read_flags(&s.asked, argc, argv);
     const int rank = teams_launch().rank, size = teams_launch().size;
     if (buffers_on_gpu(asked->memory))
-        join_on_gpu(&s, rank);
+        join_on_gpu(&s);
     else
         s.team = teams_world(NULL);
     s.pattern = pattern_make(asked->call.type, asked->call.op, rank, size);

@@ -23,6 +23,11 @@ for batch in 1 100000; do
     grep -E 'total|yield|ppoll|sendmsg' "$work/$batch"
 done
 
+echo '== Memory of a job'
+for ranks in 25 64 128 256; do
+    "$bin/gcoll-run" -n $ranks "$bin/footprint"
+done
+
 echo '== Compile time at -O2'
 for file in calls makes; do
     TIMEFORMAT="$file.c: %R s"

@@ -35,10 +35,31 @@ static void print_shm(void)
     gcoll_team_destroy(team);
 }
 
+static void print_ucp(void)
+{
+#ifdef GCOLL_TRANSPORT_UCP_H
+    const gcoll_bootstrap alone = {.size = 1};
+    gcoll_transport t;
+    if (gcoll_ucp_open(&alone, NULL, &t) != GCOLL_OK)
+        return;
+    const gcoll_ucp_ *u = t.context;
+    if (u->report.status != GCOLL_OK)
+        printf("  ucp       unavailable, because %s\n", u->error.text);
+    else
+        printf("  ucp       available: UCX %u.%u.%u; device buffers %s\n", u->ucx.version[0],
+               u->ucx.version[1], u->ucx.version[2],
+               t.device_memory ? "go to it directly" : "are staged, as it reports no CUDA support");
+    t.close(t.context);
+#else
+    printf("  ucp       unavailable, because this was compiled without the headers of UCX 1.13\n");
+#endif
+}
+
 static void print_algorithms(void)
 {
-    static const char *const traits[] = {"needs multicast", "needs equal blocks",
-                                         "keeps rank order", "same bits on all ranks", "ring only"};
+    static const char *const traits[] = {"needs multicast",  "needs equal blocks",
+                                         "keeps rank order", "same bits on all ranks",
+                                         "ring only",        "uses nodes"};
     printf("\nAlgorithms\n");
     for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a; a++) {
         int gap = 20 - (int)strlen((*a)->name);
@@ -81,11 +102,15 @@ int main(int argc, char **argv)
         printf("  cuda_ipc  available: shm, with device buffers going from GPU to GPU\n");
     else
         printf("  cuda_ipc  as shm, since there is no GPU\n");
+    print_ucp();
+    printf("  stream    available: over any byte streams of your own\n");
     printf("  sim       available: a seeded network inside one thread\n");
     printf("\nReductions\n  host  %s\n  cuda  %s\n", gcoll_isa_name_(gcoll_best_isa_()), cuda);
     print_algorithms();
     print_rules("Default rules: a call takes the first that covers it and can serve it",
                 gcoll_default_rules());
+    print_rules("Default rules that come first in a team that spans nodes",
+                gcoll_default_node_rules());
     print_rules("Default rules for calls that may be fused", gcoll_default_fused_rules());
     printf("\nDefault settings, in gcoll_config\n"
            "  slice_bytes     %zu\n  scratch_bytes   %zu\n  pack_bytes      %zu\n"

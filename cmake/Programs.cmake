@@ -17,6 +17,7 @@ if(GCOLL_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Ucx.cmake)
 
 # gcoll_program(NAME SOURCE...)
 function(gcoll_program name)

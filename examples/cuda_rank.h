@@ -25,7 +25,7 @@ static void check(const gcoll_team *team, gcoll_status status)
     }
 }
 
-/* Rank r takes GPU r mod their count. Without one, this exits with 77. */
+/* A node's ranks take its GPUs in turn. Without one, this exits with 77. */
 static gcoll_team *join(gcoll_fused fused)
 {
     int devices = 0;
@@ -34,8 +34,7 @@ static gcoll_team *join(gcoll_fused fused)
         fprintf(stderr, "no GPU to run on: %s\n", cudaGetErrorString(error));
         exit(77);
     }
-    const char *rank = getenv("GCOLL_RANK");
-    const int device = rank ? atoi(rank) % devices : 0;
+    const int device = gcoll_local_rank() % devices;
     check(cudaSetDevice(device));
 
     gcoll_config config = {};

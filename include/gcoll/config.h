@@ -25,7 +25,9 @@ typedef struct gcoll_config {
 
     /* These must be the same on all ranks; creation checks that they are. */
     const gcoll_rule *rules; /**< Tried before the built-in ones. They must outlive the team. */
-    const int *nodes;        /**< Each rank's node, for algorithms. Default: all on one. */
+    const int *nodes;        /**< Each rank's node, for algorithms. Default: the transport's. */
+    /** The ones that a world may use, as in "shm,ucp". Default: GCOLL_TRANSPORTS, or else any. */
+    const char *transports;
     /** The most of a block that a reduction takes at once: 128 KiB, or 4 MiB between GPUs that were
      *  named. */
     size_t slice_bytes;

@@ -9,7 +9,7 @@
 #include "sharing.h"
 #include "team.h"
 
-enum { GCOLL_MIN_TAG_BITS_ = 16, GCOLL_MAX_RANKS_ = 1 << 24 };
+enum { GCOLL_MAX_RANKS_ = 1 << 24 };
 
 /* After a failure the caller has null, which gcoll_team_error and gcoll_team_destroy take. */
 static inline void gcoll_no_team_yet_(gcoll_team **team)
@@ -22,11 +22,11 @@ static inline void gcoll_no_team_yet_(gcoll_team **team)
 static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int rank, int size,
                                                 const gcoll_config *c)
 {
-    if (!t->send || !t->recv || !t->progress || !t->close)
+    if (!t->give_way_ && (!t->send || !t->recv || !t->progress || !t->close))
         return "a transport needs send, recv, progress and close";
     if (!t->lend != !t->end_loan || !t->allocate != !t->release)
         return "a transport needs end_loan with lend, and release with allocate";
-    if (t->tag_bits < GCOLL_MIN_TAG_BITS_ || t->tag_bits > 64)
+    if ((t->tag_bits && t->tag_bits < GCOLL_MIN_TAG_BITS_) || t->tag_bits > 64)
         return "a transport needs from 16 to 64 tag bits";
     if (size < 1 || size > GCOLL_MAX_RANKS_ || rank < 0 || rank >= size)
         return "a team has from 1 to 2^24 ranks, which are numbered from 0";
@@ -64,9 +64,7 @@ static inline gcoll_team *gcoll_engine_make_(const gcoll_transport *t, int rank,
         return NULL;
     e->code = code;
     e->config = *c;
-    e->transport = *t;
     e->reduce = gcoll_host_reducer_(gcoll_best_isa_());
-    e->call_bits = (t->tag_bits - GCOLL_CALL_SHIFT_) * 2 / 3; /* The rest is for team ids. */
     e->running.end = &e->running.first;
     e->finished.end = &e->finished.first;
     e->deadline = gcoll_deadline_(gcoll_engine_now_(e), c->timeout);
@@ -76,7 +74,7 @@ static inline gcoll_team *gcoll_engine_make_(const gcoll_transport *t, int rank,
         return NULL;
     }
     for (int i = 0; i < size; i++)
-        gcoll_team_seat_(team, i, i, c->nodes ? c->nodes[i] : 0);
+        gcoll_team_seat_(team, i, i, c->nodes ? c->nodes[i] : t->between_nodes ? i : 0);
     team->status = GCOLL_IN_PROGRESS;
     return team;
 }
@@ -84,18 +82,11 @@ static inline gcoll_team *gcoll_engine_make_(const gcoll_transport *t, int rank,
 /* Gives an engine its rules, and a device that is not open yet. */
 static inline void gcoll_engine_equip_(gcoll_engine_ *e, const gcoll_builtins_ *builtins)
 {
-    gcoll_links_ *links = e->transport.links_;
     e->builtins = *builtins;
-    e->unfused = links ? "they need every rank to name a device in its config"
-                       : "they need the transport cuda_ipc";
     e->barred = builtins->make_device
                     ? builtins->make_device(&e->config.allocator, &e->no_device, &e->device)
                     : GCOLL_FAIL_(&e->no_device, GCOLL_ERR_UNSUPPORTED,
                                   "the team was made without CUDA support");
-    if (links) {
-        links->device = e->device;
-        links->config = &e->config;
-    }
 }
 
 static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport, int rank, int size,
@@ -106,7 +97,6 @@ static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport,
     gcoll_transport t;
     gcoll_no_team_yet_(out);
     gcoll_adopt_(&t, sizeof t, transport);
-    t.tag_bits = t.tag_bits ? t.tag_bits : 64;
     const char *fault = out ? gcoll_creation_fault_(&t, rank, size, &c) : "`team` is null";
     gcoll_team *team = fault ? NULL : gcoll_engine_make_(&t, rank, size, &c);
     if (!team) {
@@ -116,6 +106,7 @@ static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport,
     }
     team->engine->own_slices = gcoll_config_leaves_slices_(config);
     gcoll_engine_equip_(team->engine, builtins);
+    gcoll_take_transport_(team->engine, &t);
     *out = team;
     return GCOLL_OK;
 }
@@ -159,7 +150,7 @@ GCOLL_API gcoll_status gcoll_core_team_create_start(const gcoll_transport *trans
                                                     int size, const gcoll_config *config,
                                                     gcoll_team **team)
 {
-    const gcoll_builtins_ none = {NULL, NULL, NULL};
+    const gcoll_builtins_ none = {NULL, NULL, NULL, NULL};
     return gcoll_create_start_(transport, rank, size, config, &none, team);
 }
 

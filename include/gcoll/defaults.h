@@ -45,6 +45,25 @@ GCOLL_API const gcoll_rule *gcoll_default_rules(void)
     return rules;
 }
 
+/** The built-in rules that come first in a team that spans nodes. Small calls put the fewest
+ *  messages on the network, and large ones the fewest bytes. */
+GCOLL_API const gcoll_rule *gcoll_default_node_rules(void)
+{
+    enum { any = 0 };
+    static const gcoll_rule rules[] = {{&gcoll_one_shot_allreduce, 256 << 10, 2, 0},
+                                       {&gcoll_node_doubling_allreduce, 16 << 10, any, 0},
+                                       {&gcoll_node_bruck_allreduce, any, any, 0},
+                                       {&gcoll_node_knomial_bcast, 16 << 10, any, 4},
+                                       {&gcoll_node_knomial_bcast, any, any, 2},
+                                       {&gcoll_node_bruck_allgather, any, any, 0},
+                                       {&gcoll_node_aggregated_alltoall, 256, 32, 0},
+                                       {&gcoll_node_aggregated_alltoall, 32, 256, 0},
+                                       {&gcoll_node_bruck_reduce_scatter, any, any, 0},
+                                       {&gcoll_node_dissemination_barrier, any, any, 4},
+                                       {NULL, 0, 0, 0}};
+    return rules;
+}
+
 /** The built-in rules for calls that may run as a fused kernel. One shot has the fewest exchanges,
  *  and two shots the fewest bytes. */
 GCOLL_API const gcoll_rule *gcoll_default_fused_rules(void)

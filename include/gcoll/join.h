@@ -3,7 +3,7 @@
 #define GCOLL_JOIN_H
 
 #include "gcoll.h"
-#include "transport/cuda_ipc.h"
+#include "transport/choice.h"
 
 /** Starts to make a team of the ranks that a bootstrap reaches, over the shipped transports.
  *  gcoll_team_create_test finishes it. */
@@ -12,7 +12,7 @@ GCOLL_API gcoll_status gcoll_world_join_start(const gcoll_bootstrap *bootstrap,
 {
     gcoll_transport transport;
     gcoll_no_team_yet_(team);
-    GCOLL_TRY_(gcoll_cuda_ipc_open(bootstrap, config, &transport));
+    GCOLL_TRY_(gcoll_choice_open_(bootstrap, config, &transport));
     return gcoll_team_create_start(&transport, bootstrap->rank, bootstrap->size, config, team);
 }
 

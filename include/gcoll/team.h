@@ -16,6 +16,13 @@ GCOLL_API int gcoll_team_size(const gcoll_team *team)
     return team ? team->size : 0;
 }
 
+/** A number that the ranks on one node share, for a team that has been made; -1 if it has no such
+ *  rank. */
+GCOLL_API int gcoll_team_node(const gcoll_team *team, int rank)
+{
+    return team && rank >= 0 && rank < team->size ? team->nodes[rank] : -1;
+}
+
 /** The largest tag that a call may have. It depends on the transport's tag bits. */
 GCOLL_API uint64_t gcoll_team_max_tag(const gcoll_team *team)
 {
@@ -130,6 +137,7 @@ GCOLL_API gcoll_status gcoll_team_subset(gcoll_team *parent, uint64_t id, const 
         return gcoll_no_memory_(parent, sizeof *subset);
     for (int i = 0; i < size; i++)
         gcoll_team_seat_(subset, i, parent->ranks[ranks[i]], parent->nodes[ranks[i]]);
+    gcoll_team_survey_(subset);
     *team = subset;
     return GCOLL_OK;
 }

@@ -4,6 +4,8 @@
 
 #include "types.h"
 
+enum { GCOLL_MIN_TAG_BITS_ = 16 };
+
 /** One send or receive. It stays at its address until it has finished. */
 typedef struct gcoll_transfer {
     size_t struct_size;  /**< sizeof this struct. */
@@ -39,6 +41,7 @@ typedef struct gcoll_transport {
     int tag_bits;       /**< How many low bits of a tag it carries: 16 to 64, and 0 for 64. */
     bool ring_only;     /**< It can send only to rank + 1. */
     bool device_memory; /**< It takes device pointers. */
+    bool between_nodes; /**< Each rank is a node of its own, unless the config has `nodes`. */
 
     /** Polled while the team is made, until it stops answering GCOLL_IN_PROGRESS. */
     gcoll_status (*connect)(void *context);
@@ -64,7 +67,12 @@ typedef struct gcoll_transport {
     /** Frees what `allocate` gave. */
     void (*release)(void *context, void *pointer);
 
-    struct gcoll_links_ *links_; /* Private to cuda_ipc. */
+    /* Private to the shipped transports. */
+    struct gcoll_links_ *links_;
+    struct gcoll_device_ **device_; /* Where the engine puts its device. */
+    /* Once `connect` has ended: closes this transport, and gives the one that takes its place and,
+     * unless `nodes` is null, each rank's node. Such a one needs no other function but `close`. */
+    void (*give_way_)(void *context, struct gcoll_transport *chosen, int *nodes);
 } gcoll_transport;
 
 /** All that the shipped transports need to find their peers. */

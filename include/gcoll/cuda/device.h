@@ -175,6 +175,25 @@ static inline bool gcoll_cuda_busy_(gcoll_device_ *device)
     return queue != NULL;
 }
 
+static inline gcoll_status gcoll_cuda_let_in_(gcoll_device_ *device)
+{
+    return gcoll_cuda_enter_((gcoll_cuda_ *)device);
+}
+
+static inline void gcoll_cuda_let_out_(gcoll_device_ *device)
+{
+    gcoll_cuda_leave_((gcoll_cuda_ *)device, GCOLL_OK);
+}
+
+static inline bool gcoll_cuda_is_managed_(gcoll_device_ *device, const void *pointer)
+{
+    unsigned asked = GCOLL_CU_IS_MANAGED_, managed = 0;
+    void *answer = &managed;
+    ((gcoll_cuda_ *)device)
+        ->cu.PointerGetAttributes(1, &asked, &answer, gcoll_cu_address_of_(pointer));
+    return managed;
+}
+
 static inline void gcoll_cuda_close_(gcoll_device_ *device)
 {
     gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
@@ -207,6 +226,9 @@ static inline gcoll_status gcoll_cuda_make_device_(const gcoll_allocator *alloca
     cuda->device.copy = gcoll_cuda_copy_;
     cuda->device.reduce = gcoll_cuda_reduce_;
     cuda->device.poll = gcoll_cuda_poll_;
+    cuda->device.enter = gcoll_cuda_let_in_;
+    cuda->device.leave = gcoll_cuda_let_out_;
+    cuda->device.is_managed = gcoll_cuda_is_managed_;
     cuda->device.busy = gcoll_cuda_busy_;
     cuda->device.close = gcoll_cuda_close_;
     *out = &cuda->device;

@@ -3,8 +3,7 @@
 #ifndef GCOLL_CUDA_DRIVER_H
 #define GCOLL_CUDA_DRIVER_H
 
-#include <dlfcn.h>
-
+#include "../os/library.h"
 #include "../util.h"
 
 typedef unsigned gcoll_cu_result_;
@@ -139,34 +138,17 @@ static inline gcoll_status gcoll_cu_check_(const gcoll_cu_ *cu, gcoll_error_ *er
         "CUDA could not %s: %s (%u)", task, gcoll_cu_result_name_(cu, result), result);
 }
 
-/* Gives the name of a symbol that `library` lacks, or null if it has them all. */
-static inline const char *gcoll_cu_resolve_(gcoll_cu_ *cu, void *library)
-{
-    static const struct {
-        const char *name;
-        size_t offset;
-    } symbols[] = {
-#define GCOLL_CU_SYMBOL_(name, suffix, ...) {"cu" #name suffix, offsetof(gcoll_cu_, name)},
-        GCOLL_CU_FUNCTIONS_(GCOLL_CU_SYMBOL_)
-#undef GCOLL_CU_SYMBOL_
-    };
-    for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *address = dlsym(library, symbols[i].name);
-        if (!address)
-            return symbols[i].name;
-        memcpy((char *)cu + symbols[i].offset, &address, sizeof address);
-    }
-    return NULL;
-}
-
 /* Finds the driver without initialising it. It stays loaded, as it has threads of its own. */
 static inline gcoll_status gcoll_cu_load_(gcoll_cu_ *cu, gcoll_error_ *error)
 {
+#define GCOLL_CU_SYMBOL_(name, suffix, ...) {"cu" #name suffix, offsetof(gcoll_cu_, name)},
+    static const gcoll_symbol_ symbols[] = {GCOLL_CU_FUNCTIONS_(GCOLL_CU_SYMBOL_){NULL, 0}};
+#undef GCOLL_CU_SYMBOL_
     memset(cu, 0, sizeof *cu);
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!library)
         return GCOLL_FAIL_(error, GCOLL_ERR_UNSUPPORTED, "no CUDA driver: %s", dlerror());
-    const char *missing = gcoll_cu_resolve_(cu, library);
+    const char *missing = gcoll_bind_symbols_(library, symbols, cu);
     dlclose(library);
     if (missing)
         return GCOLL_FAIL_(error, GCOLL_ERR_UNSUPPORTED,

@@ -34,6 +34,11 @@ struct gcoll_device_ {
     gcoll_status (*reduce)(gcoll_device_ *device, gcoll_queue_ *queue, const gcoll_pass_ *pass);
     /* GCOLL_OK once the queue is empty; until then GCOLL_IN_PROGRESS. */
     gcoll_status (*poll)(gcoll_device_ *device, gcoll_queue_ *queue);
+    /* For a library that is given the device's memory: makes its context the thread's, until
+     * `leave`, with no other entry called between. */
+    gcoll_status (*enter)(gcoll_device_ *device);
+    void (*leave)(gcoll_device_ *device);
+    bool (*is_managed)(gcoll_device_ *device, const void *pointer);
     /* Whether any queue has work, for which `release` and `close` would wait. */
     bool (*busy)(gcoll_device_ *device);
     /* Frees the queues and the device itself. */

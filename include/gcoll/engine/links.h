@@ -25,6 +25,7 @@ typedef struct gcoll_links_ gcoll_links_;
 struct gcoll_links_ {
     gcoll_device_ *device; /* The engine sets these two. */
     const gcoll_config *config;
+    bool partial; /* The transport has ranks on other nodes too, of which the links know nothing. */
 
     /* Polled at creation, if every rank has opened a device: finds out whether all reach each
      * other, and sets up the fused kernels or says why there are none. An error is this rank's

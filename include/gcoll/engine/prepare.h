@@ -63,8 +63,7 @@ static inline bool gcoll_runs_on_device_(const gcoll_request *r)
         return false;
     if (!r->schedule->needs.messages && !r->schedule->plan.banks_)
         return out->on_device;
-    return r->direct && !gcoll_must_shield_(r) && (in->on_device || !in->start) &&
-           (out->on_device || !out->start);
+    return r->direct && (in->on_device || !in->start) && (out->on_device || !out->start);
 }
 
 /* What is sent from a buffer that peers cannot read goes from a shadow, which they can. */

@@ -75,6 +75,8 @@ static inline gcoll_status gcoll_choose_(gcoll_request *r, size_t bytes,
     const gcoll_rule *rule = gcoll_first_rule_(r, e->config.rules, bytes);
     if (!rule && !gcoll_unfusable_(r))
         rule = gcoll_first_rule_(r, e->builtins.fused_rules, bytes);
+    if (!rule && r->team->spans_nodes)
+        rule = gcoll_first_rule_(r, e->builtins.node_rules, bytes);
     if (!rule && !(rule = gcoll_first_rule_(r, e->builtins.rules, bytes)))
         return GCOLL_FAIL_(&r->team->error, GCOLL_ERR_UNSUPPORTED,
                            "%s: no rule gives an algorithm that suits this call and transport; "

@@ -6,8 +6,9 @@
 
 enum { GCOLL_CONNECT_, GCOLL_OPEN_, GCOLL_AGREE_, GCOLL_JOIN_, GCOLL_JUDGE_ };
 
-/* Between GPUs a slice costs launches and waits, and no cache is at stake. */
-enum { GCOLL_DEVICE_SLICE_ = 4 << 20 };
+/* Between GPUs a slice costs launches and waits, and no cache is at stake. Between nodes it costs a
+ * handshake. */
+enum { GCOLL_DEVICE_SLICE_ = 4 << 20, GCOLL_NETWORK_SLICE_ = 1 << 20 };
 
 /* Whether making the team may go on waiting for something that has no deadline of its own. */
 static inline gcoll_status gcoll_keep_making_(gcoll_team *team, const char *awaited)
@@ -19,6 +20,23 @@ static inline gcoll_status gcoll_keep_making_(gcoll_team *team, const char *awai
                        "making the team timed out after %g s: %.300s", e->config.timeout, awaited);
 }
 
+static inline void gcoll_take_transport_(gcoll_engine_ *e, const gcoll_transport *t)
+{
+    e->transport = *t;
+    e->transport.tag_bits = t->tag_bits ? t->tag_bits : 64;
+    e->call_bits = (e->transport.tag_bits - GCOLL_CALL_SHIFT_) * 2 / 3; /* The rest is for ids. */
+    __atomic_store_n(&e->unfused,
+                     t->links_ ? "they need every rank to name a device in its config"
+                               : "they need the transport cuda_ipc",
+                     __ATOMIC_RELAXED);
+    if (t->device_)
+        *t->device_ = e->device;
+    if (t->links_) {
+        t->links_->device = e->device;
+        t->links_->config = &e->config;
+    }
+}
+
 static inline gcoll_status gcoll_connect_(gcoll_team *team)
 {
     gcoll_engine_ *e = team->engine;
@@ -26,11 +44,18 @@ static inline gcoll_status gcoll_connect_(gcoll_team *team)
     const gcoll_status status = t->connect ? t->connect(t->context) : GCOLL_OK;
     if (status == GCOLL_IN_PROGRESS)
         return gcoll_keep_making_(team, gcoll_transport_error_(e, status));
-    if (status < 0)
-        gcoll_write_error_(&team->error, "%s", gcoll_transport_error_(e, status));
-    if (status == GCOLL_OK)
-        e->crowded = t->crowded && t->crowded(t->context);
-    return status;
+    if (status != GCOLL_OK)
+        return GCOLL_FAIL_(&team->error, status, "%s", gcoll_transport_error_(e, status));
+    if (t->give_way_) {
+        gcoll_transport chosen;
+        t->give_way_(t->context, &chosen, e->config.nodes ? NULL : team->nodes);
+        gcoll_take_transport_(e, &chosen);
+    }
+    e->crowded = t->crowded && t->crowded(t->context);
+    gcoll_team_survey_(team);
+    if (e->own_slices && team->spans_nodes)
+        e->config.slice_bytes = GCOLL_NETWORK_SLICE_;
+    return GCOLL_OK;
 }
 
 static inline bool gcoll_all_opened_(const gcoll_engine_ *e)
@@ -48,7 +73,7 @@ static inline gcoll_status gcoll_join_(gcoll_team *team)
     if (status == GCOLL_IN_PROGRESS)
         return gcoll_keep_making_(team, e->device->error.text);
     gcoll_note_verdict_(team, gcoll_from_device_(team, status));
-    if (e->own_slices && links->usable(links))
+    if (e->own_slices && !links->partial && links->usable(links)) /* Nodes may differ in that. */
         e->config.slice_bytes = GCOLL_DEVICE_SLICE_;
     return GCOLL_OK;
 }

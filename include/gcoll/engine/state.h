@@ -140,6 +140,7 @@ struct gcoll_team {
     int *ranks;  /* The transport's rank for each of the team's. */
     int *others; /* The same, from rank + 1 round to rank - 1. */
     int *nodes;
+    bool spans_nodes;
     uint64_t id;
     uint64_t calls;      /* Untagged ones so far. */
     gcoll_status status; /* GCOLL_IN_PROGRESS while it is made; an error sticks. */
@@ -182,7 +183,7 @@ typedef struct gcoll_entries_ {
 
 /* What gcoll.h adds to the core. */
 typedef struct gcoll_builtins_ {
-    const gcoll_rule *rules, *fused_rules;
+    const gcoll_rule *rules, *fused_rules, *node_rules;
     gcoll_device_maker_ make_device;
 } gcoll_builtins_;
 
@@ -218,6 +219,13 @@ struct gcoll_engine_ {
 static inline uint64_t gcoll_engine_now_(const gcoll_engine_ *e)
 {
     return e->config.clock ? e->config.clock(e->config.context) : gcoll_now_();
+}
+
+/* Follows the setting of a team's nodes. */
+static inline void gcoll_team_survey_(gcoll_team *team)
+{
+    for (int i = 1; i < team->size; i++)
+        team->spans_nodes |= team->nodes[i] != team->nodes[0];
 }
 
 static inline bool gcoll_uses_device_(const gcoll_request *r)

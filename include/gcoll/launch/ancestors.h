@@ -31,7 +31,7 @@ static inline gcoll_ancestor_ gcoll_read_ancestor_(long pid)
     if (!name || !at)
         return ancestor;
     snprintf(ancestor.name, sizeof ancestor.name, "%.*s", (int)(at - name - 1), name + 1);
-    for (int field = 3; (at = strchr(at + 1, ' ')); field++) { /* Numbered as in proc(5). */
+    for (int field = 3; (at = strchr(at + 1, ' ')) != NULL; field++) { /* As in proc(5). */
         if (field == 4)
             ancestor.parent = strtol(at, NULL, 10);
         if (field == 22)

@@ -112,4 +112,18 @@ static inline gcoll_status gcoll_read_launch_(gcoll_launch_ *launch, gcoll_error
     return GCOLL_OK;
 }
 
+/** This process's number among those that its launcher started on its node, for picking a GPU
+ *  before there is a team. It is the rank if the launcher does not say, and 0 if nothing does. */
+GCOLL_API int gcoll_local_rank(void)
+{
+    int by;
+    gcoll_error_ error;
+    gcoll_ancestor_ process;
+    if (gcoll_find_launcher_(&error, &by, &process) != GCOLL_OK)
+        return 0;
+    const gcoll_launcher_ *l = gcoll_launcher_at_(by);
+    const int local = gcoll_peek_number_(l->local_rank), rank = gcoll_peek_number_(l->rank);
+    return local >= 0 ? local : rank >= 0 ? rank : 0;
+}
+
 #endif

@@ -21,23 +21,26 @@ typedef struct gcoll_launcher_ {
     const char *name, *program;
     const char *rank, *size;
     const char *job, *job_too; /* Together they tell its jobs apart. */
-    const char *local_size, *nodes;
+    const char *local_rank, *local_size, *nodes;
     const char *host; /* Rank 0's. */
 } gcoll_launcher_;
 
 static inline const gcoll_launcher_ *gcoll_launcher_at_(int by)
 {
     static const gcoll_launcher_ launchers[] = {
-        {"gcoll", "gcoll-run", "GCOLL_RANK", "GCOLL_SIZE", "GCOLL_JOB", NULL, NULL, NULL, NULL},
+        {"gcoll", "gcoll-run", "GCOLL_RANK", "GCOLL_SIZE", "GCOLL_JOB", NULL, NULL, NULL, NULL,
+         NULL},
         /* Before version 5 a namespace has only 16 bits that vary, and the other is random. */
         {"openmpi", "mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE",
-         "OMPI_MCA_orte_precondition_transports", "OMPI_COMM_WORLD_LOCAL_SIZE", NULL, NULL},
-        {"mpich", "mpiexec", "PMI_RANK", "PMI_SIZE", NULL, NULL, "MPI_LOCALNRANKS", NULL, NULL},
+         "OMPI_MCA_orte_precondition_transports", "OMPI_COMM_WORLD_LOCAL_RANK",
+         "OMPI_COMM_WORLD_LOCAL_SIZE", NULL, NULL},
+        {"mpich", "mpiexec", "PMI_RANK", "PMI_SIZE", NULL, NULL, "MPI_LOCALRANKID",
+         "MPI_LOCALNRANKS", NULL, NULL},
         {"slurm", "srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID",
-         NULL, "SLURM_STEP_NUM_NODES", "SLURM_STEP_NODELIST"},
+         "SLURM_LOCALID", NULL, "SLURM_STEP_NUM_NODES", "SLURM_STEP_NODELIST"},
         {"torchrun", "torchrun", "RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID", "MASTER_PORT",
-         "LOCAL_WORLD_SIZE", NULL, "MASTER_ADDR"},
-        {"none", "none", NULL, NULL, NULL, NULL, NULL, NULL, NULL}};
+         "LOCAL_RANK", "LOCAL_WORLD_SIZE", NULL, "MASTER_ADDR"},
+        {"none", "none", NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL}};
     return &launchers[by];
 }
 

@@ -2,7 +2,6 @@
 #ifndef GCOLL_TRANSPORT_SHM_H
 #define GCOLL_TRANSPORT_SHM_H
 
-#include "../config.h"
 #include "shm/receive.h"
 
 /* Serves the peers that transfers wait for, and one more in turn, so that the work does not grow
@@ -42,11 +41,23 @@ static inline gcoll_status gcoll_shm_arm_(void *context, int *descriptor)
     return busy ? GCOLL_AGAIN : GCOLL_OK;
 }
 
-/* What this rank has sent stays in the segment for as long as any rank maps it. */
+/* A reader then waits for chunks, and does not trust a buffer that may have been freed. */
+static inline void gcoll_shm_revoke_all_(gcoll_shm_ *shm)
+{
+    for (int i = 0; i < GCOLL_SHM_REVOKED_; i++)
+        __atomic_store_n(&shm->region->revoked[i], UINT64_MAX, __ATOMIC_RELAXED);
+    gcoll_shm_fence_(); /* That comes before the caller's next writes to its buffers. */
+}
+
+/* What this rank has sent stays in the segment for as long as any rank maps it. What it has only
+ * offered is taken back. */
 static inline gcoll_status gcoll_shm_close_(void *context)
 {
     gcoll_shm_ *shm = (gcoll_shm_ *)context;
     const gcoll_allocator allocator = shm->allocator;
+    for (int i = 0; i < shm->watching; i++)
+        if (shm->watched[i]->waiting.first)
+            gcoll_shm_revoke_all_(shm);
     while (shm->heap)
         gcoll_shm_release_(shm, shm->heap->start);
     for (int i = 0; i < shm->bootstrap.size; i++)
@@ -105,10 +116,7 @@ GCOLL_API gcoll_status gcoll_shm_open(const gcoll_bootstrap *bootstrap, const gc
 {
     const gcoll_config c = gcoll_config_complete_(config);
     gcoll_bootstrap b;
-    gcoll_adopt_(&b, sizeof b, bootstrap);
-    if (!transport || b.rank < 0 || b.rank >= b.size || (b.size > 1 && !b.allgather))
-        return gcoll_log_(&c, "shm needs a rank below the size, an allgather and a `transport`"),
-               GCOLL_ERR_ARGUMENT;
+    GCOLL_TRY_(gcoll_adopt_bootstrap_(&b, bootstrap, &c, transport));
     if (b.size > GCOLL_SHM_RANKS_)
         return gcoll_log_(&c, "shm takes at most 256 ranks"), GCOLL_ERR_UNSUPPORTED;
     gcoll_shm_ *shm = gcoll_shm_make_(&b, &c.allocator);

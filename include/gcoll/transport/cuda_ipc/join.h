@@ -33,6 +33,8 @@ static inline const char *gcoll_ipc_survey_(gcoll_ipc_ *ipc)
     const gcoll_fused mode = ipc->links.config->fused;
     if (mode == GCOLL_FUSED_NEVER)
         return "the config turns them off";
+    if (ipc->links.partial)
+        return "they need all ranks on one node";
     if (ipc->size > GCOLL_PTX_RANKS_)
         return "they are for at most 16 ranks";
     ipc->fused.blocks = GCOLL_FUSED_BLOCKS_;

@@ -16,7 +16,7 @@ static inline void gcoll_ipc_arrive_(gcoll_links_ *links, gcoll_status own)
     GCOLL_IPC_SET_(board->arrivals, board->arrivals + 1);
 }
 
-/* A rank that has yet to arrive, or else to answer; -1 if there is none. */
+/* A rank that has yet to arrive, or else to answer, by its number in the team; or -1. */
 static inline int gcoll_ipc_laggard_(const gcoll_ipc_ *ipc, bool answered)
 {
     for (int rank = 0; rank < ipc->size; rank++) {
@@ -24,7 +24,7 @@ static inline int gcoll_ipc_laggard_(const gcoll_ipc_ *ipc, bool answered)
         const uint32_t count =
             answered ? GCOLL_IPC_GET_(board->answers) : GCOLL_IPC_GET_(board->arrivals);
         if (count == gcoll_ipc_mine_(ipc)->arrivals - 1)
-            return rank;
+            return ipc->shm->cards[rank].rank;
     }
     return -1;
 }
@@ -48,7 +48,7 @@ static inline void gcoll_ipc_take_note_(gcoll_ipc_ *ipc)
 {
     for (int rank = 0; rank < ipc->size && ipc->refusal == GCOLL_OK; rank++) {
         ipc->refusal = GCOLL_IPC_GET_(gcoll_ipc_board_of_(ipc, rank)->brought);
-        ipc->refuser = rank;
+        ipc->refuser = ipc->shm->cards[rank].rank;
     }
     for (int rank = 0; rank < ipc->size; rank++) {
         const bool maps =

@@ -19,8 +19,8 @@ typedef enum gcoll_shm_task_ {
 static inline void gcoll_shm_note_error_(gcoll_shm_ *shm, gcoll_shm_task_ task, int error)
 {
     if (error && !shm->card.error) {
-        shm->card.error = error;
-        shm->card.task = (int)task;
+        shm->card.error = (short)error;
+        shm->card.task = (short)task;
     }
 }
 
@@ -43,18 +43,25 @@ static inline void gcoll_shm_create_file_(gcoll_shm_ *shm)
         gcoll_shm_note_error_(shm, GCOLL_SHM_CREATE_, errno);
 }
 
+/* Opens a socket with a random name. Gives 0 or an errno. */
+static inline int gcoll_shm_listen_(uint64_t *number, int *socket)
+{
+    *socket = gcoll_getentropy_(number, sizeof *number) ? -1 : gcoll_socket_(SOCK_DGRAM);
+    const gcoll_socket_name_ name = gcoll_name_socket_(*number, "");
+    return *socket < 0 || bind(*socket, (const struct sockaddr *)&name.address, name.bytes) ? errno
+                                                                                            : 0;
+}
+
 static inline void gcoll_shm_write_card_(gcoll_shm_ *shm)
 {
     gcoll_shm_card_ *card = &shm->card;
     shm->owner = getpid();
+    card->rank = shm->bootstrap.rank;
     card->address = (uintptr_t)&card->secret;
     if (gcoll_sched_getaffinity_(0, sizeof card->cores, card->cores))
         memset(card->cores, 0xff, sizeof card->cores);
-    const bool named = !gcoll_getentropy_(&card->name, sizeof card->name) &&
-                       !gcoll_getentropy_(&card->secret, sizeof card->secret);
-    const gcoll_socket_name_ name = gcoll_shm_socket_name_(card);
-    shm->socket = named ? gcoll_socket_(SOCK_DGRAM) : -1;
-    if (shm->socket < 0 || bind(shm->socket, (const struct sockaddr *)&name.address, name.bytes))
+    gcoll_shm_note_error_(shm, GCOLL_SHM_LISTEN_, gcoll_shm_listen_(&card->name, &shm->socket));
+    if (gcoll_getentropy_(&card->secret, sizeof card->secret))
         gcoll_shm_note_error_(shm, GCOLL_SHM_LISTEN_, errno);
     if (shm->bootstrap.rank == 0)
         gcoll_shm_create_file_(shm);
@@ -65,9 +72,9 @@ static inline size_t gcoll_shm_segment_bytes_(const gcoll_shm_ *shm)
     return (size_t)shm->bootstrap.size * gcoll_shm_stride_(shm);
 }
 
-static inline gcoll_status gcoll_shm_explain_(gcoll_shm_ *shm, int rank)
+static inline gcoll_status gcoll_shm_explain_(gcoll_shm_ *shm, const gcoll_shm_card_ *card)
 {
-    const gcoll_shm_card_ *card = &shm->cards[rank];
+    const int rank = card->rank;
     const char *why = strerror(card->error);
     if (card->error == EFBIG)
         return GCOLL_FAIL_(&shm->error, GCOLL_ERR_MEMORY,
@@ -90,21 +97,10 @@ static inline gcoll_status gcoll_shm_explain_(gcoll_shm_ *shm, int rank)
 static inline gcoll_status gcoll_shm_swap_cards_(gcoll_shm_ *shm)
 {
     const gcoll_bootstrap *b = &shm->bootstrap;
-    gcoll_status status = GCOLL_OK;
-    if (b->size > 1)
-        status = b->allgather(b->context, &shm->card, shm->cards, sizeof shm->card);
-    else
-        shm->cards[0] = shm->card;
-    if (status != GCOLL_OK)
-        return GCOLL_FAIL_(&shm->error, status > 0 ? GCOLL_IN_PROGRESS : status,
-                           "the bootstrap's allgather %s", status > 0 ? "has not ended" : "failed");
-    if (shm->cards[b->rank].secret != shm->card.secret)
-        return GCOLL_FAIL_(&shm->error, GCOLL_ERR_ARGUMENT,
-                           "the bootstrap's allgather did not put rank %d's bytes at its place",
-                           b->rank);
+    GCOLL_TRY_(gcoll_gather_(b, &shm->card, shm->cards, sizeof shm->card, &shm->error));
     for (int rank = 0; rank < b->size; rank++) {
         if (shm->cards[rank].error)
-            return gcoll_shm_explain_(shm, rank);
+            return gcoll_shm_explain_(shm, &shm->cards[rank]);
         if (shm->cards[rank].annex != shm->card.annex)
             return GCOLL_FAIL_(&shm->error, GCOLL_ERR_MISMATCH,
                                "some ranks opened shm, and others cuda_ipc");
@@ -121,7 +117,7 @@ static inline gcoll_status gcoll_shm_hand_out_(gcoll_shm_ *shm)
             gcoll_send_word_(shm->socket, gcoll_shm_socket_name_(to), to->secret, shm->file);
         if (error == EAGAIN || error == ETOOMANYREFS)
             return GCOLL_FAIL_(&shm->error, GCOLL_IN_PROGRESS,
-                               "rank %d has not taken the shared memory", shm->served + 1);
+                               "rank %d has not taken the shared memory", to->rank);
         gcoll_shm_note_error_(shm, GCOLL_SHM_REACH_, error);
     }
     return GCOLL_OK;
@@ -142,7 +138,8 @@ static inline gcoll_status gcoll_shm_take_file_(gcoll_shm_ *shm)
         return GCOLL_OK;
     }
     gcoll_close_(&shm->file);
-    return GCOLL_FAIL_(&shm->error, GCOLL_IN_PROGRESS, "rank 0 has not sent the shared memory");
+    return GCOLL_FAIL_(&shm->error, GCOLL_IN_PROGRESS, "rank %d has not sent the shared memory",
+                       shm->cards->rank);
 }
 
 static inline void gcoll_shm_lay_out_(gcoll_shm_ *shm, char *segment)

@@ -118,7 +118,7 @@ static inline gcoll_status gcoll_shm_end_loan_(void *context, gcoll_transfer *t)
     return t->status;
 }
 
-/* Adds to the spare places for messages that come early. */
+/* Gets fresh places for messages that come early. They take no memory until they are used. */
 static inline gcoll_status gcoll_shm_stock_(gcoll_shm_ *shm, size_t count)
 {
     gcoll_shm_parked_ *batch =
@@ -127,10 +127,7 @@ static inline gcoll_status gcoll_shm_stock_(gcoll_shm_ *shm, size_t count)
         return GCOLL_FAIL_(&shm->error, GCOLL_ERR_MEMORY, "no memory for messages that come early");
     batch->next = shm->batches;
     shm->batches = batch;
-    for (; count; count--) {
-        batch[count].next = shm->spare;
-        shm->spare = &batch[count];
-    }
+    shm->fresh = count;
     return GCOLL_OK;
 }
 
@@ -145,10 +142,10 @@ static inline gcoll_status gcoll_shm_match_(gcoll_shm_ *shm, gcoll_shm_peer_ *pe
             return GCOLL_OK;
         }
     }
-    if (!shm->spare)
+    if (!shm->spare && !shm->fresh)
         GCOLL_TRY_(gcoll_shm_stock_(shm, gcoll_shm_credits_(shm)));
-    gcoll_shm_parked_ *parked = shm->spare;
-    shm->spare = parked->next;
+    gcoll_shm_parked_ *parked = shm->spare ? shm->spare : &shm->batches[shm->fresh--];
+    shm->spare = shm->spare ? parked->next : NULL;
     parked->cell = *cell;
     parked->next = NULL;
     *peer->parked_end = parked;

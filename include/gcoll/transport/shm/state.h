@@ -7,6 +7,7 @@
 #define GCOLL_TRANSPORT_SHM_STATE_H
 
 #include "../../os/socket.h"
+#include "../gather.h"
 #include "../queue.h"
 
 enum {
@@ -94,8 +95,9 @@ typedef struct gcoll_shm_card_ {
     uint64_t address; /* Of the secret, in its process. */
     uint64_t cores[16];
     uint64_t annex; /* Bytes after each region. */
-    int error;      /* An errno, */
-    int task;       /* and the gcoll_shm_task_ that it came from. */
+    int rank;       /* In the team, which may have other nodes. */
+    short error;    /* An errno, */
+    short task;     /* and the gcoll_shm_task_ that it came from. */
 } gcoll_shm_card_;
 
 /* A message that came before its receive. */
@@ -150,6 +152,7 @@ typedef struct gcoll_shm_ {
     uint64_t offers; /* So far. */
     gcoll_shm_parked_ *spare;
     gcoll_shm_parked_ *batches; /* Of those; the first of each links to the next batch. */
+    size_t fresh;               /* Places in the newest batch that have never been used. */
     gcoll_shm_span_ *heap;      /* By offset. */
 
     /* cuda_ipc's state, and where a cell goes that is for a transfer of device memory. */

@@ -1,0 +1,12 @@
+# UCX, for the programs that use it. The headers alone find it at run time.
+find_path(GCOLL_UCX_INCLUDE ucp/api/ucp.h HINTS ENV UCX_HOME PATH_SUFFIXES include)
+find_library(GCOLL_UCP ucp HINTS ENV UCX_HOME PATH_SUFFIXES lib)
+find_library(GCOLL_UCS ucs HINTS ENV UCX_HOME PATH_SUFFIXES lib)
+if(GCOLL_UCX_INCLUDE)
+  include_directories(SYSTEM ${GCOLL_UCX_INCLUDE})
+  file(STRINGS ${GCOLL_UCX_INCLUDE}/ucp/api/ucp_version.h ucx_minor REGEX "define UCP_API_MINOR ")
+  string(REGEX REPLACE ".* " "" ucx_minor "${ucx_minor}")
+endif()
+if(GCOLL_UCP AND GCOLL_UCS AND ucx_minor GREATER_EQUAL 13)
+  set(gcoll_ucx ${GCOLL_UCP} ${GCOLL_UCS})
+endif()
