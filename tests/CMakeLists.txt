@@ -14,6 +14,13 @@ function(gcoll_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "Sanitizer: ")
 endfunction()
 
+# gcoll_skipped_test(NAME REASON): a test that ctest lists as skipped.
+function(gcoll_skipped_test name reason)
+  message(STATUS "Skipping the test ${name}: ${reason}")
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
 # Link this for support/cluster.h and support/trial.h. It spares each test the heavy headers' code.
 add_library(test-support STATIC support/cluster.c support/trial.c)
 target_link_libraries(test-support PUBLIC gcoll::gcoll PkgConfig::criterion m)

@@ -1,10 +1,3 @@
-# gcoll_skipped_test(NAME REASON): a test that ctest lists as skipped.
-function(gcoll_skipped_test name reason)
-  message(STATUS "Skipping the test ${name}: ${reason}")
-  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
-endfunction()
-
 include(${PROJECT_SOURCE_DIR}/cmake/ptx.cmake)
 
 set(cuda_roots HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda /opt/cuda)
@@ -49,7 +42,7 @@ gcoll_program(gpu-probe probe.c)
 
 # gcoll_gpu_run(NAME COMMAND...): a test on the real driver, or else on the stand-in.
 function(gcoll_gpu_run name)
-  add_test(NAME ${name} COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/with-driver.sh
+  add_test(NAME ${name} COMMAND sh ${PROJECT_SOURCE_DIR}/tests/gpu/with-driver.sh
                                 $<TARGET_FILE:gpu-probe> $<TARGET_FILE_DIR:gpu-standin> ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "LeakSanitizer: ")
 endfunction()

@@ -46,6 +46,20 @@ Test(environment, without_a_launcher_a_process_is_alone)
     }
 }
 
+Test(environment, the_local_rank_is_the_launchers_or_else_the_rank)
+{
+    static const char *const cases[] = {BATCH "LOCAL_RANK=3",
+                                        HAND "LOCAL_RANK=3",
+                                        OPENMPI "OMPI_COMM_WORLD_LOCAL_RANK=2",
+                                        MPICH "MPI_LOCALRANKID=3",
+                                        SRUN_ON(1) "n1;SLURM_LOCALID=4",
+                                        TORCHRUN "LOCAL_RANK=5"};
+    for (int i = 0; i < 6; i++) {
+        launch_of(cases[i]);
+        cr_expect_eq(gcoll_local_rank(), i, "%s", cases[i]);
+    }
+}
+
 Test(environment, each_launcher_gives_a_rank_a_size_and_a_root)
 {
     static const struct {

@@ -58,7 +58,7 @@ under_mpi() {
     name=$1 mpicc=$2 spread=$3
     shift 3
     if ! command -v "$1" >/dev/null; then
-        echo "SKIPPED: $name, for want of $1"
+        echo "[SKIP] $name, for want of $1"
         return
     fi
     expect 0 "$three" env $batch "$@" -n 3 wrap sum
@@ -77,7 +77,7 @@ under_mpi() {
         "$mpicc" -std=c11 -Wall -Wextra -Werror -I"$include" "$here/mpi.c" -o "$work/mpi"
         expect 0 '^gathered 3$' "$@" -n 3 "$work/mpi"
     else
-        echo "SKIPPED: the bootstrap of $name, for want of $mpicc and mpi.h"
+        echo "[SKIP] the bootstrap of $name, for want of $mpicc and mpi.h"
     fi
 }
 

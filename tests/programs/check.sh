@@ -2,7 +2,7 @@
 # check.sh BIN: runs the programs and the examples as a user would.
 . "$(dirname "$0")/expect.sh"
 
-for program in gcoll-run gcoll-bench gcoll-info gcoll-lab host-reduce gpu-fused gpu-reduce \
+for program in gcoll-run gcoll-bench gcoll-info gcoll-lab footprint host-reduce gpu-fused gpu-reduce \
     gpu-staged; do
     expect 0 "^Usage:.* $program" "$program" --help
     expect 2 'unknown flag --bogus' "$program" --bogus
@@ -11,6 +11,11 @@ done
 
 expect 0 '^1 ranks, whose numbers add up to 0$' example-allreduce
 expect 0 '^7 ranks, whose numbers add up to 21$' gcoll-run -n 7 example-allreduce
+if [ "$(df -Pk /dev/shm | awk 'END { print $4 }')" -gt 1000000 ]; then
+    expect 0 '^256 ranks: ' gcoll-run -n 256 footprint
+else
+    echo '[SKIP] 256 ranks: /dev/shm has under 1 GB free'
+fi
 expect 0 '^4 of 4 ranks' example-own-transport
 expect 77 'no CUDA driver|CUDA could not start|gcoll needs' \
     env CUDA_VISIBLE_DEVICES=-1 example-device-buffers

@@ -15,3 +15,8 @@ expect() {
         "$pattern" "$output"
     failures=$((failures + 1))
 }
+
+# The last command printed no warning or error of UCX's.
+quiet() {
+    printf '%s\n' "$output" | grep -E 'UCX +(WARN|ERROR)' && failures=$((failures + 1))
+}

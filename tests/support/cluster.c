@@ -126,11 +126,14 @@ void cluster_run(const cluster *c, const gcoll_args *args)
 
 void cluster_free(cluster *c)
 {
-    for (int r = 0; r < c->size; r++) {
-        gcoll_status status;
-        while ((status = gcoll_team_destroy_test(c->teams[r])) == GCOLL_IN_PROGRESS)
-            continue;
-        cr_assert_eq(status, GCOLL_OK);
+    for (bool waiting = true; waiting;) {
+        waiting = false;
+        for (int r = 0; r < c->size; r++) {
+            const gcoll_status status = gcoll_team_destroy_test(c->teams[r]);
+            cr_assert_geq(status, GCOLL_OK);
+            c->teams[r] = status == GCOLL_OK ? NULL : c->teams[r];
+            waiting |= status != GCOLL_OK;
+        }
     }
     gcoll_sim_destroy(c->sim);
 }
