@@ -90,7 +90,7 @@ if command -v mpiexec.mpich >/dev/null; then
 fi
 
 if [ -z "$apart" ]; then
-    echo 'SKIPPED: jobs across nodes, for want of namespaces'
+    echo '[SKIP] jobs across nodes, for want of namespaces'
     exit $((failures != 0))
 fi
 

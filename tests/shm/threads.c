@@ -12,7 +12,7 @@ static gcoll_team *teams[THREADS];
 
 static gcoll_status meet(void *rank, const void *mine, void *all, size_t bytes)
 {
-    static char board[THREADS * sizeof(gcoll_shm_card_)];
+    static char board[THREADS * sizeof(gcoll_report_)];
     memcpy(board + (uintptr_t)rank * bytes, mine, bytes);
     pthread_barrier_wait(&meeting);
     memcpy(all, board, THREADS * bytes);

@@ -67,6 +67,8 @@ static inline gcoll_status gcoll_choice_greet_(gcoll_choice_ *c)
     return GCOLL_OK;
 }
 
+typedef char gcoll_a_report_holds_a_card_[sizeof(gcoll_shm_card_) <= sizeof(gcoll_error_) ? 1 : -1];
+
 /* The allgather of a node. All nodes take their turns together, in the reports of all ranks. */
 static inline gcoll_status gcoll_choice_allgather_(void *context, const void *mine, void *all,
                                                    size_t bytes)
