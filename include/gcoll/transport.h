@@ -12,7 +12,7 @@ typedef struct gcoll_transfer {
     int peer;            /**< The transport's rank at the other end; never its own. */
     gcoll_memory memory; /**< Of `data`: host, unless the transport has `device_memory`. */
     uint64_t tag;        /**< Messages for one peer and tag arrive in order. */
-    void *data;          /**< What to send, or where to receive. */
+    void *data;          /**< What to send, or where to receive: never null, at any alignment. */
     size_t bytes;        /**< Its size, which may be 0. */
 
     gcoll_status status; /**< Starts as GCOLL_IN_PROGRESS; the transport sets it to finish late. */
@@ -20,7 +20,7 @@ typedef struct gcoll_transfer {
     const void *loan;    /**< Starts as null; see `lend`. */
 
     struct gcoll_transfer *next; /**< The transport's to use, */
-    uint64_t own[3];             /**< as are these. */
+    uint64_t own[3];             /**< as are these. They start with any value. */
 } gcoll_transfer;
 
 /** Posts a transfer, without blocking. It answers GCOLL_OK (finished), GCOLL_IN_PROGRESS (it will

@@ -45,6 +45,8 @@ static gcoll_status enqueue(int rank, gcoll_transfer *t, int peer, bool at_once)
     m->data = t->data;
     if (at_once && !has(GCOLL_BREACH_FINISHED, 0))
         m->data = memcpy(m->copy, t->data, t->bytes);
+    if (at_once && has(GCOLL_BREACH_INPUT, 0))
+        memset(t->data, 0, t->bytes);
     m->bytes = t->bytes;
     m->tag = t->tag;
     m->from = rank;
@@ -70,6 +72,9 @@ static gcoll_status toy_send(void *context, gcoll_transfer *t)
         return GCOLL_AGAIN;
     if (has(GCOLL_BREACH_DELIVERY, 1) && !t->bytes)
         return GCOLL_OK;
+    if ((has(GCOLL_BREACH_DELIVERY, 2) && t->own[0]) ||
+        (has(GCOLL_BREACH_DELIVERY, 3) && (uintptr_t)t->data % 8))
+        return GCOLL_ERR_ARGUMENT;
     const bool credit = unmatched < CREDITS || has(GCOLL_BREACH_UNBOUNDED, 0);
     return enqueue(rank, t, t->peer, credit && t->bytes <= SMALL && !net.meagre);
 }
@@ -105,12 +110,20 @@ static gcoll_status toy_end_loan(void *context, gcoll_transfer *t)
     return has(GCOLL_BREACH_LEND, 1) ? GCOLL_AGAIN : GCOLL_OK;
 }
 
+/* Its flaws forget the source, the destination or the direction. */
+static bool is_between(const message *m, int from, int to)
+{
+    return ((m->from == from || has(GCOLL_BREACH_PEERS, 0)) &&
+            (m->to == to || has(GCOLL_BREACH_PEERS, 1))) ||
+           (has(GCOLL_BREACH_PEERS, 2) && m->from == to && m->to == from);
+}
+
 static message *match(int rank, const gcoll_transfer *t)
 {
     const uint64_t ignored = net.flaw == GCOLL_BREACH_TAGS ? (uint64_t)1 << net.way : 0;
     message *found = NULL;
     for (message *m = net.messages; m; m = m->next) {
-        if (m->to != rank || m->taken || (m->from != t->peer && !has(GCOLL_BREACH_PEERS, 0)))
+        if (m->taken || !is_between(m, t->peer, rank))
             continue;
         const bool same = !((m->tag ^ t->tag) & ~ignored);
         if (!same && m->send && has(GCOLL_BREACH_HOLDUP, 0))
@@ -306,13 +319,18 @@ Test(broken, each_flaw_is_named)
         {GCOLL_BREACH_BLOCKING, 0, "nothing blocks", "a millisecond"},
         {GCOLL_BREACH_DELIVERY, 0, "arrives as it was sent", "from byte 4194308"},
         {GCOLL_BREACH_DELIVERY, 1, "arrives as it was sent", "(0 bytes, tag 0x1) did not finish"},
+        {GCOLL_BREACH_DELIVERY, 2, "arrives as it was sent", "bad argument"},
+        {GCOLL_BREACH_DELIVERY, 3, "arrives as it was sent", "bad argument"},
         {GCOLL_BREACH_LENGTH, 0, "reports the length", "reported 23 bytes"},
         {GCOLL_BREACH_OVERRUN, 0, "no more than its bytes", "past its 23 bytes"},
+        {GCOLL_BREACH_INPUT, 0, "only reads", "changed its buffer"},
         {GCOLL_BREACH_ORDER, 0, "in order", "other bytes"},
         {GCOLL_BREACH_TAGS, 0, "own tag's", "other bytes"},
         {GCOLL_BREACH_TAGS, 33, "own tag's", "other bytes"},
         {GCOLL_BREACH_TAGS, 63, "own tag's", "other bytes"},
         {GCOLL_BREACH_PEERS, 0, "own peer's", "rank 0's receive"},
+        {GCOLL_BREACH_PEERS, 1, "own peer's", "receive from rank 0"},
+        {GCOLL_BREACH_PEERS, 2, "own peer's", "other bytes"},
         {GCOLL_BREACH_FINISHED, 0, "left its buffer", "what the sender wrote"},
         {GCOLL_BREACH_ARRIVAL, 0, "no further call", "(24 bytes"},
         {GCOLL_BREACH_ARRIVAL, 1, "no further call", "(12001 bytes"},

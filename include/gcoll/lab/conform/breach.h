@@ -27,6 +27,7 @@ typedef enum gcoll_breach {
     GCOLL_BREACH_DELIVERY,  /**< A message is lost or changed. */
     GCOLL_BREACH_LENGTH,    /**< A receive misreports what was sent. */
     GCOLL_BREACH_OVERRUN,   /**< A receive writes past its buffer. */
+    GCOLL_BREACH_INPUT,     /**< A send writes to its buffer. */
     GCOLL_BREACH_ORDER,     /**< Messages for one peer and tag overtake each other. */
     GCOLL_BREACH_TAGS,      /**< A receive takes another tag's message. */
     GCOLL_BREACH_PEERS,     /**< A receive takes another peer's message. */
@@ -64,6 +65,7 @@ static inline const char *gcoll_breached_rule_(gcoll_breach breach)
         "a message arrives as it was sent",
         "a receive reports the length that was sent",
         "a receive writes no more than its bytes",
+        "a send only reads its buffer",
         "messages for one peer and tag arrive in order",
         "a receive takes only its own tag's messages",
         "a receive takes only its own peer's messages",

@@ -121,6 +121,12 @@ static inline bool gcoll_exam_pending_(const gcoll_probe_ *p)
     return p->transfer.status == GCOLL_IN_PROGRESS;
 }
 
+static inline void gcoll_exam_unpark_(gcoll_exam_ *e)
+{
+    for (gcoll_probe_ *p = e->live; p; p = p->next)
+        p->letter.parked = false;
+}
+
 /* Progresses the ranks that have transfers under way, and `others`, until all that are not parked
  * have finished. Gives the oldest that has not, or null. */
 static inline const gcoll_probe_ *gcoll_exam_await_(gcoll_exam_ *e, unsigned others)

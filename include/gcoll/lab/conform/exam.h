@@ -120,11 +120,12 @@ static inline gcoll_probe_ *gcoll_exam_probe_(gcoll_exam_ *e, gcoll_letter_ m, b
     const size_t extent = gcoll_max_(m.bytes, m.room) + GCOLL_EXAM_GUARD_;
     if (!gcoll_exam_ok_(e))
         return &e->stub;
-    gcoll_probe_ *p = (gcoll_probe_ *)gcoll_allocate_(&e->candidate.allocator,
-                                                      sizeof *p + (m.allocated ? 0 : extent));
+    const size_t skew = m.bytes % 8; /* A buffer is aligned only for its elements. */
+    gcoll_probe_ *p = (gcoll_probe_ *)gcoll_allocate_(
+        &e->candidate.allocator, sizeof *p + (m.allocated ? 0 : skew + extent));
     if (!p)
         return gcoll_exam_give_up_(e, GCOLL_ERR_MEMORY, "memory ran out"), &e->stub;
-    void *buffer = m.allocated ? NULL : p + 1;
+    void *buffer = m.allocated ? NULL : (char *)(p + 1) + skew;
     const gcoll_status status = m.allocated ? t->allocate(t->context, extent, &buffer) : GCOLL_OK;
     if (status != GCOLL_OK || !buffer) {
         gcoll_exam_fault_(e, GCOLL_BREACH_ALLOCATE, NULL, "rank %d got no %zu bytes: %s", rank,
@@ -140,6 +141,8 @@ static inline gcoll_probe_ *gcoll_exam_probe_(gcoll_exam_ *e, gcoll_letter_ m, b
     p->transfer.data = memset(buffer, GCOLL_EXAM_BLANK_, extent);
     p->transfer.bytes = sends ? m.bytes : m.room;
     p->transfer.status = GCOLL_IN_PROGRESS;
+    p->transfer.next = &e->stub.transfer;
+    memset(p->transfer.own, GCOLL_EXAM_SPENT_, sizeof p->transfer.own);
     p->letter = m;
     p->buffer = (unsigned char *)buffer;
     p->extent = extent;
@@ -178,6 +181,8 @@ static inline void gcoll_exam_judge_(gcoll_exam_ *e, const gcoll_probe_ *p)
     const bool excused = too_long && (p->sends || t->status == GCOLL_ERR_MISMATCH);
     if (!p->sends && !gcoll_exam_is_blank_(p->buffer + m->room, p->extent - m->room))
         gcoll_exam_fault_(e, GCOLL_BREACH_OVERRUN, p, "wrote past its %zu bytes", m->room);
+    if (p->sends && memcmp(p->buffer, m->text, m->bytes) != 0)
+        gcoll_exam_fault_(e, GCOLL_BREACH_INPUT, p, "changed its buffer");
     if (t->status > 0 || (t->status < 0 && !m->may_fail && !excused))
         gcoll_exam_fault_(e, e->rule, p, "ended with: %s",
                           gcoll_exam_error_(e, p->rank, t->status));

@@ -117,19 +117,24 @@ static inline void gcoll_exam_exchange_(gcoll_exam_ *e)
 }
 
 /* Sends messages in order, and receives them in that order or the reverse. It does so twice, since
- * a message that finds its receive takes another path than one that waits for it. */
+ * a message that finds its receive takes another path than one that waits for it. Ranks match in
+ * turn, so those for different peers are taken one at a time, lest they be right by luck. */
 static inline void gcoll_exam_batch_(gcoll_exam_ *e, const gcoll_letter_ *m, int count,
                                      bool reverse)
 {
     for (int early = 0; early < 2; early++) {
         for (int i = 0; i < count && early; i++)
-            gcoll_exam_send_(e, m[i]);
+            gcoll_exam_send_(e, m[i])->letter.parked = true;
         if (early)
             gcoll_exam_settle_(e, GCOLL_EXAM_ALL_);
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
             gcoll_exam_recv_(e, m[reverse ? count - 1 - i : i]);
+            if (early && e->rule == GCOLL_BREACH_PEERS)
+                gcoll_exam_finish_(e);
+        }
         for (int i = 0; i < count && !early; i++)
             gcoll_exam_send_(e, m[i]);
+        gcoll_exam_unpark_(e);
         gcoll_exam_finish_(e);
     }
 }
@@ -157,14 +162,19 @@ static inline void gcoll_exam_tags_(gcoll_exam_ *e)
     gcoll_exam_batch_(e, m, 2 + bits, true);
 }
 
-/* All the others send to rank 0, with one tag. */
+/* With one tag, all the others send to rank 0, it sends to them all, and it swaps with one. */
 static inline void gcoll_exam_peers_(gcoll_exam_ *e)
 {
-    gcoll_letter_ m[GCOLL_EXAM_RANKS_ - 1];
+    enum { others = GCOLL_EXAM_RANKS_ - 1 };
+    gcoll_letter_ m[2 * others];
     for (int size = 0; size < 3 && !e->ends[0].ring_only; size += 2) {
-        for (int rank = 1; rank < GCOLL_EXAM_RANKS_; rank++)
-            m[rank - 1] = gcoll_exam_letter_(e, rank, 0, 3, gcoll_exam_size_(size));
-        gcoll_exam_batch_(e, m, GCOLL_EXAM_RANKS_ - 1, true);
+        for (int i = 0; i < others; i++) {
+            m[others - 1 - i] = gcoll_exam_letter_(e, i + 1, 0, 3, gcoll_exam_size_(size));
+            m[others + i] = gcoll_exam_letter_(e, 0, i + 1, 3, gcoll_exam_size_(size));
+        }
+        gcoll_exam_batch_(e, m, others, true);
+        gcoll_exam_batch_(e, m + others, others, true);
+        gcoll_exam_batch_(e, m + others - 1, 2, true);
     }
 }
 
@@ -196,8 +206,7 @@ static inline size_t gcoll_exam_flood_(gcoll_exam_ *e, size_t count, size_t byte
     for (int size = 0; size < 3; size++)
         gcoll_exam_pass_(e, gcoll_exam_letter_(e, 0, 1, other, gcoll_exam_size_(size)));
     e->rule = GCOLL_BREACH_ORDER;
-    for (gcoll_probe_ *p = e->live; p; p = p->next)
-        p->letter.parked = false;
+    gcoll_exam_unpark_(e);
     e->letters = first;
     for (size_t i = 0; i < count && gcoll_exam_ok_(e); i++)
         gcoll_exam_recv_(e, gcoll_exam_letter_(e, 0, 1, i * stride % other, bytes));
@@ -235,8 +244,7 @@ static inline void gcoll_exam_leaving_(gcoll_exam_ *e)
     if (gcoll_exam_ok_(e))
         gcoll_exam_close_(e, 1u << 3);
     gcoll_exam_settle_(e, GCOLL_EXAM_ALL_);
-    for (gcoll_probe_ *p = e->live; p; p = p->next)
-        p->letter.parked = false;
+    gcoll_exam_unpark_(e);
     for (int i = 0; i < 3; i++)
         if (!m[i].parked)
             gcoll_exam_recv_(e, m[i]);
