@@ -13,9 +13,10 @@ typedef struct gcoll_peer_query {
     const gcoll_algorithm *algorithm; /**< Null for the making of a team. */
     int rank;                         /**< This rank, */
     int size;                         /**< of so many. */
-    int root;       /**< Or GCOLL_ALL_ROOTS. Ignored if the collective has none. */
-    int radix;      /**< 0 for the algorithm's default. */
-    bool ring_only; /**< The transport's, which changes how a team is made. */
+    int root;           /**< Or GCOLL_ALL_ROOTS. Ignored if the collective has none. */
+    int radix;          /**< 0 for the algorithm's default. */
+    bool ring_only;     /**< The transport's, which changes how a team is made. */
+    bool between_nodes; /**< The transport's, which changes the node-aware plans. ucp has it. */
 } gcoll_peer_query;
 
 static inline void gcoll_mark_peers_(const gcoll_plan *p, const gcoll_array_ *pieces, bool *peers)
@@ -70,22 +71,24 @@ GCOLL_API gcoll_status gcoll_peers(const gcoll_peer_query *query, const gcoll_co
         return gcoll_log_(&c, "a query needs `peers`, a rank and a root below the size, and no "
                               "algorithm or a whole one"),
                GCOLL_ERR_ARGUMENT;
-    int *one_node =
-        c.nodes ? NULL : (int *)gcoll_allocate_zeroed_(&c.allocator, (size_t)q.size * sizeof(int));
-    if (!c.nodes && !one_node)
+    int *nodes =
+        c.nodes ? NULL : (int *)gcoll_allocate_(&c.allocator, (size_t)q.size * sizeof(int));
+    if (!c.nodes && !nodes)
         return gcoll_log_(&c, "no memory for a query of peers"), GCOLL_ERR_MEMORY;
+    for (int i = 0; nodes && i < q.size; i++)
+        nodes[i] = q.between_nodes ? i : 0;
     /* Being in place changes no message. */
     gcoll_case_ one = {q.rank,
                        q.size,
                        root < 0 ? 0 : root,
                        q.radix,
                        a.collective == GCOLL_BCAST,
-                       c.nodes ? c.nodes : one_node};
+                       c.nodes ? c.nodes : nodes};
     gcoll_status status;
     do
         status = gcoll_mark_case_(&a, &one, &c, peers);
     while (status == GCOLL_OK && root == GCOLL_ALL_ROOTS && ++one.root < q.size);
-    gcoll_release_(&c.allocator, one_node);
+    gcoll_release_(&c.allocator, nodes);
     return status;
 }
 

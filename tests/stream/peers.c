@@ -34,6 +34,7 @@ static cluster sparse(gcoll_peer_query query, const gcoll_config *config)
     for (int r = 0; r < query.size; r++) {
         gcoll_transport transport = pipes_open(r, query.size, NULL);
         transport.ring_only = query.ring_only;
+        transport.between_nodes = query.between_nodes;
         cluster_add(&c, &transport, query.size, config);
     }
     cr_assert_eq(cluster_settle(&c), GCOLL_OK, "%s", gcoll_team_error(c.teams[0]));
@@ -71,6 +72,7 @@ Test(peers, every_algorithm_runs_on_just_those)
             continue;
         const bool rooted = gcoll_collective_has_root((*a)->collective);
         run_sparse((gcoll_peer_query){.algorithm = *a, .size = 1}, NULL);
+        run_sparse((gcoll_peer_query){.algorithm = *a, .size = 13, .between_nodes = true}, NULL);
         run_sparse((gcoll_peer_query){.algorithm = *a, .size = 21, .root = 5 * rooted},
                    &(gcoll_config){.nodes = nodes});
         run_sparse((gcoll_peer_query){.algorithm = *a,
