@@ -85,7 +85,7 @@ GCOLL_API gcoll_status gcoll_start(gcoll_team *team, const gcoll_args *args,
  *  team's status: GCOLL_OK, until a failure has stuck and has ended all of its calls. */
 GCOLL_API gcoll_status gcoll_team_progress(gcoll_team *team)
 {
-    if (!team || team->status == GCOLL_IN_PROGRESS)
+    if (!team || team->status == GCOLL_IN_PROGRESS || team->engine->stage == GCOLL_CONNECT_)
         return gcoll_team_usable_(team);
     gcoll_team_look_(team);
     team->engine->code.turn(team->engine);

@@ -23,10 +23,11 @@ GCOLL_API int gcoll_team_node(const gcoll_team *team, int rank)
     return team && rank >= 0 && rank < team->size ? team->nodes[rank] : -1;
 }
 
-/** The largest tag that a call may have. It depends on the transport's tag bits. */
+/** The largest tag that a call may have. It depends on the transport's tag bits. 0 if the team is
+ * null. */
 GCOLL_API uint64_t gcoll_team_max_tag(const gcoll_team *team)
 {
-    return gcoll_max_tag_(team->engine);
+    return team ? gcoll_max_tag_(team->engine) : 0;
 }
 
 /** A sentence on the last failure, or "" if there has been none. Later calls overwrite it. */
@@ -59,7 +60,7 @@ GCOLL_API void gcoll_team_abort(gcoll_team *team)
 GCOLL_API gcoll_status gcoll_team_released(gcoll_team *team)
 {
     gcoll_team_progress(team);
-    for (const gcoll_request *r = team->engine->all; r; r = r->sibling)
+    for (const gcoll_request *r = team ? team->engine->all : NULL; r; r = r->sibling)
         for (int i = 0; r->team == team && r->stranded && i < r->lane_count; i++)
             if (gcoll_awaited_peer_(&r->lanes[i]) >= 0)
                 return GCOLL_IN_PROGRESS;

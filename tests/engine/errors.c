@@ -277,3 +277,37 @@ Test(errors, creation_says_why_it_failed)
     cr_assert_null(team);
     gcoll_sim_destroy(sim);
 }
+
+static gcoll_status refuse(void *context)
+{
+    (void)context;
+    return GCOLL_ERR_SYSTEM;
+}
+
+static gcoll_status trip(void *context)
+{
+    (void)context;
+    abort();
+}
+
+Test(errors, a_team_that_never_connected_leaves_its_transport_alone)
+{
+    gcoll_sim *sim = NULL;
+    gcoll_team *team = NULL;
+    int descriptor;
+    uint64_t patience;
+    cr_assert(gcoll_team_released(NULL) == GCOLL_OK && gcoll_team_max_tag(NULL) == 0);
+    cr_assert_eq(gcoll_sim_create(2, NULL, &sim), GCOLL_OK);
+    gcoll_transport transport = gcoll_sim_transport(sim, 0);
+    transport.connect = refuse;
+    transport.progress = trip;
+    cr_assert_eq(gcoll_team_create_start(&transport, 0, 2, NULL, &team), GCOLL_OK);
+    cr_assert_eq(gcoll_team_create_test(team), GCOLL_ERR_SYSTEM);
+    cr_assert_eq(gcoll_team_progress(team), GCOLL_ERR_SYSTEM);
+    cr_assert_eq(gcoll_sharing_test(team), GCOLL_ERR_SYSTEM);
+    cr_assert_eq(gcoll_team_arm(team, &descriptor, &patience), GCOLL_ERR_SYSTEM);
+    cr_assert_eq(gcoll_barrier(team), GCOLL_ERR_SYSTEM);
+    cr_assert_eq(gcoll_team_released(team), GCOLL_OK);
+    cr_assert_eq(gcoll_team_destroy(team), GCOLL_OK);
+    gcoll_sim_destroy(sim);
+}

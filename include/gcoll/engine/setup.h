@@ -4,8 +4,6 @@
 
 #include "agree.h"
 
-enum { GCOLL_CONNECT_, GCOLL_OPEN_, GCOLL_AGREE_, GCOLL_JOIN_, GCOLL_JUDGE_ };
-
 /* Between GPUs a slice costs launches and waits, and no cache is at stake. Between nodes it costs a
  * handshake. */
 enum { GCOLL_DEVICE_SLICE_ = 4 << 20, GCOLL_NETWORK_SLICE_ = 1 << 20 };

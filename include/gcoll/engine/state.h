@@ -187,6 +187,9 @@ typedef struct gcoll_builtins_ {
     gcoll_device_maker_ make_device;
 } gcoll_builtins_;
 
+/* The stages in which the first team is made. */
+enum { GCOLL_CONNECT_, GCOLL_OPEN_, GCOLL_AGREE_, GCOLL_JOIN_, GCOLL_JUDGE_ };
+
 struct gcoll_engine_ {
     gcoll_entries_ code;
     gcoll_transport transport;
