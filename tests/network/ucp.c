@@ -180,6 +180,29 @@ Test(ucp, a_call_times_out_and_the_team_is_destroyed_with_no_peer)
     }
 }
 
+Test(ucp, closing_ends_a_receive_that_is_under_way)
+{
+    static char data[2][32 << 20];
+    gcoll_transport ends[2];
+    gcoll_transfer t[2];
+    data[0][0] = 1;
+    ends_open(OWN, 2, ends);
+    ends_connect(ends, 2);
+    for (int r = 0; r < 2; r++) {
+        t[r] = (gcoll_transfer){.peer = !r, .data = data[r], .bytes = sizeof data[r]};
+        t[r].status = (r ? ends[r].recv : ends[r].send)(ends[r].context, &t[r]);
+    }
+    for (int r = 0; !data[1][0]; r = !r) {
+        const gcoll_ucp_ *u = ends[r].context;
+        u->ucx.ucp_worker_progress(u->worker);
+    }
+    cr_assert_eq(t[1].status, GCOLL_IN_PROGRESS);
+    for (int r = 1; r >= 0; r--)
+        while (!gcoll_shut_(&ends[r]))
+            continue;
+    cr_assert_lt(t[1].status, 0);
+}
+
 static int entries_in(const char *path)
 {
     int count = 0;

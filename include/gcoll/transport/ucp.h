@@ -14,7 +14,8 @@ typedef struct gcoll_ucp_worker {
     /** One for each rank. An entry is read at each send, so unused ones may be null. */
     const ucp_ep_h *endpoints;
     /** The tags from this one to `last_tag` are gcoll's, and the owner's receives match none of
-     *  them. All ranks grant the same, and at least 2^18 for each rank. */
+     *  them. All ranks grant the same, and at least 2^18 for each rank. A team that has failed on
+     *  any rank may leave messages there, so the next needs other tags. */
     ucp_tag_t first_tag;
     ucp_tag_t last_tag;    /**< See `first_tag`. */
     ucp_context_h context; /**< The worker's. Without it, device memory is staged. */

@@ -14,10 +14,10 @@ enum {
     GCOLL_UCP_HEADERS_ = 64 /* What a message takes besides its bytes. */
 };
 
-/* Makes progress until UCX has nothing more to do. */
+/* Makes progress until UCX has nothing more to do, which a busy owner's worker may never have. */
 static inline void gcoll_ucp_settle_(const gcoll_ucp_ *u)
 {
-    while (!u->passive && u->ucx.ucp_worker_progress(u->worker))
+    for (int turn = 0; turn < 1024 && !u->passive && u->ucx.ucp_worker_progress(u->worker); turn++)
         continue;
 }
 

@@ -47,14 +47,18 @@ typedef struct gcoll_ucx_ {
 #undef GCOLL_UCX_MEMBER_
 } gcoll_ucx_;
 
-/* UCX takes over the handlers of SIGSEGV and others as it is loaded. It is never unloaded, since it
- * hooks the process's memory calls. */
+/* UCX takes over the handlers of SIGSEGV and others as it is loaded. Those that were saved are the
+ * process's own only if it was still not loaded afterwards, by another thread. It is never
+ * unloaded, since it hooks the process's memory calls. */
 static inline void *gcoll_ucx_open_(bool loaded)
 {
+    const int flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
     gcoll_handlers_ handlers;
     gcoll_save_handlers_(&handlers);
-    void *library =
-        dlopen("libucp.so.0", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE | (loaded ? RTLD_NOLOAD : 0));
+    void *library = dlopen("libucp.so.0", flags | RTLD_NOLOAD);
+    if (library || loaded)
+        return library;
+    library = dlopen("libucp.so.0", flags);
     gcoll_restore_handlers_(&handlers);
     return library;
 }

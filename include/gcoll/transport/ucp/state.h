@@ -12,7 +12,7 @@
 #include "library.h"
 
 typedef struct gcoll_ucp_peer_ {
-    ucp_ep_h endpoint; /* Of our own making; null until the first send. */
+    ucp_ep_h endpoint; /* Of our own making; null until it is needed. */
     size_t spent;      /* The credit that our messages took, less what has come back. */
     size_t owed;       /* What its messages took, that we have matched and not given back. */
     void *request;     /* While closing: the endpoint's flush, and then its close. */

@@ -137,10 +137,14 @@ static inline gcoll_status gcoll_ucp_send_(void *context, gcoll_transfer *t)
     return gcoll_ucp_leave_(u, entered, gcoll_ucp_track_(u, t, GCOLL_UCP_SENDS_, request));
 }
 
-/* Before UCX 1.16, a receive that has no request has no length either. */
+/* Only cutting an endpoint ends a large receive that is under way, so that makes one first. Before
+ * UCX 1.16, a receive that has no request has no length either. */
 static inline gcoll_status gcoll_ucp_recv_(void *context, gcoll_transfer *t)
 {
     gcoll_ucp_ *u = (gcoll_ucp_ *)context;
+    ucp_ep_h endpoint;
+    if (t->bytes > GCOLL_UCP_SMALL_)
+        GCOLL_TRY_(gcoll_ucp_reach_(u, t->peer, &endpoint));
     ucp_request_param_t param;
     gcoll_ucp_describe_(u, t, &param);
     param.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
