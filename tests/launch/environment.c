@@ -86,6 +86,7 @@ Test(environment, each_launcher_gives_a_rank_a_size_and_a_root)
                  {TORCHRUN "LOCAL_WORLD_SIZE=2", "head", 0},
                  {TORCHRUN "MASTER_ADDR=[fd00::1]", "fd00::1", 0},
                  {TORCHRUN "GCOLL_ROOT=c:9", "c", 9},
+                 {SRUN_ON(2) "b,a;" TORCHRUN, "b", 0},
                  {"RANK=0;WORLD_SIZE=9;" OPENMPI "GCOLL_LAUNCHER=OpenMPI ", "", 0},
                  {"RANK=0;WORLD_SIZE=9;" SRUN "GCOLL_LAUNCHER=srun", "", 0}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -118,6 +119,9 @@ Test(environment, a_bad_launch_is_explained)
                  {TORCHRUN "GCOLL_ROOT=head:29500", "other than MASTER_PORT"},
                  {HAND "GCOLL_LAUNCHER=pbs", "GCOLL_LAUNCHER must be"},
                  {HAND "GCOLL_LAUNCHER=mpich", "PMI_SIZE"},
+                 {SRUN TORCHRUN "RANK=0", "slurm, torchrun or none"},
+                 {SRUN TORCHRUN "WORLD_SIZE=8", "slurm, torchrun or none"},
+                 {SRUN TORCHRUN "TORCHELASTIC_RUN_ID=a", "slurm, torchrun or none"},
                  {SRUN OPENMPI, "set GCOLL_LAUNCHER to openmpi, slurm or none"}};
     gcoll_launch_ launch;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -376,6 +376,9 @@ Test(hub, a_timeout_names_who_is_missing)
     part p = late;
     p.sentence = "waiting for rank 1, rank 2, rank 3, rank 4, rank 5, rank 6 and 3 more";
     finish(start(p));
+    p.variables = "SLURM_PTY_PORT=9";
+    p.sentence = "srun --pty, set GCOLL_LAUNCHER=none";
+    finish(start(p));
     p.rank = 2;
     p.sentence = "waiting for rank 0 at 127.0.0.1, port";
     finish(start(p));

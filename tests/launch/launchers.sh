@@ -21,6 +21,8 @@ script() {
 
 script sum 'exec timeout 20 example-allreduce'
 script wrap '"$@"; exit $?'
+# stepd STEP COMMAND...: a parent with the title of Slurm's daemon.
+script stepd 'exec bash -c '\''exec -a "slurmstepd: [$0]" sh "$TMPDIR/wrap" "$@"'\'' "$@"'
 # ranks N VARIABLE COMMAND...: a launcher that counts its processes in VARIABLE.
 script ranks 'n=$1 name=$2 pids= && shift 2
 while [ $((n -= 1)) -ge 0 ]; do env "$name=$n" "$@" & pids="$pids $!"; done
@@ -42,6 +44,9 @@ torchrun="ranks 3 RANK $torch=3 LOCAL_WORLD_SIZE=3 MASTER_ADDR=localhost"
 set -f
 
 expect 0 '^1 ranks' env $batch sum
+expect 0 '^1 ranks' stepd $$.batch env $batch $step=3 PMI_RANK=0 PMI_SIZE=3 wrap sum
+expect 0 "$three" stepd $$.0 $srun wrap sum
+expect 0 "$three" $srun sh -c 'RANK=$SLURM_PROCID WORLD_SIZE=3 exec sum'
 expect 0 "$three" ranks 3 GCOLL_RANK GCOLL_SIZE=3 wrap sum
 expect 0 "$three" env $batch $srun wrap sum
 expect 0 "$three" $torchrun wrap wrap sum
@@ -64,7 +69,7 @@ under_mpi() {
     expect 0 "$three" env $batch "$@" -n 3 wrap sum
     expect 0 "$two" $srun_one "$@" -n 2 sum
     expect 0 "$three" "$@" -n 1 gcoll-run -n 3 sum
-    expect 1 'set GCOLL_LAUNCHER' "$@" -n 1 env RANK=0 WORLD_SIZE=1 sum
+    expect 1 'set GCOLL_LAUNCHER' "$@" -n 1 env RANK=0 WORLD_SIZE=2 sum
     mkdir "$work/$name-0" "$work/$name-1" # Two mpirun would race to make one folder.
     expect 0 "$two" gcoll-run -n 1 ranks 2 JOB sh -c 'work=$TMPDIR TMPDIR=$TMPDIR/$0-$JOB
         "$@" -n 2 env TMPDIR="$work" meet "$0" sum' "$name" "$@"

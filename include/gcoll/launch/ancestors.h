@@ -60,4 +60,20 @@ static inline bool gcoll_began_with_(long pid, const char *name, const char *val
     return matched == length;
 }
 
+/* Whether a process or an ancestor of it shows in ps with a title that begins so. */
+static inline bool gcoll_descends_from_(long pid, const char *title)
+{
+    for (; pid; pid = gcoll_read_ancestor_(pid).parent) {
+        char line[64] = "";
+        FILE *file = gcoll_open_proc_(pid, "cmdline");
+        if (!file)
+            return false;
+        line[fread(line, 1, sizeof line - 1, file)] = 0;
+        fclose(file);
+        if (!strncmp(line, title, strlen(title)))
+            return true;
+    }
+    return false;
+}
+
 #endif

@@ -10,7 +10,7 @@ enum { GCOLL_LEAST_PORT_ = 20000, GCOLL_PORT_RANGE_ = 9000, GCOLL_PORTS_ = 8 };
 
 typedef struct gcoll_launch_ {
     int rank, size;
-    uint64_t token;  /* The same on all ranks of the job, and on no other job's. */
+    uint64_t token;  /* The same on all ranks of the job, and as unique as its id. */
     bool by_process; /* For want of a job id, the token comes from the launcher's process. */
     int attempt;     /* How often this node's torchrun has restarted its ranks. */
     char host[GCOLL_VALUE_BYTES_];

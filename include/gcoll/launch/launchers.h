@@ -52,12 +52,20 @@ static inline bool gcoll_in_slurm_step_(void)
            (!getenv("SLURM_STEP_ID") || gcoll_peek_number_("SLURM_STEP_ID") >= 0);
 }
 
+/* sbatch passes on the variables of a step in which it is run, so only the daemon tells. */
+static inline bool gcoll_in_batch_script_(void)
+{
+    char title[40];
+    snprintf(title, sizeof title, "slurmstepd: [%d.batch]", gcoll_peek_number_("SLURM_JOB_ID"));
+    return gcoll_descends_from_(getppid(), title);
+}
+
 static inline bool gcoll_launcher_shows_(int by)
 {
     const gcoll_launcher_ *l = gcoll_launcher_at_(by);
     switch (by) {
     case GCOLL_BY_SLURM_:
-        return gcoll_in_slurm_step_();
+        return gcoll_in_slurm_step_() && !gcoll_in_batch_script_();
     case GCOLL_BY_MPICH_: /* srun --mpi=pmi2 sets PMI_RANK too. */
         return getenv(l->local_size) || (getenv(l->size) && !gcoll_in_slurm_step_());
     case GCOLL_BY_TORCHRUN_: /* Scripts use either name for ends of their own. */
@@ -132,6 +140,15 @@ static inline gcoll_status gcoll_launcher_set_(gcoll_error_ *error, unsigned *se
                        word);
 }
 
+/* Whether RANK and WORLD_SIZE only repeat another launcher's, as programs for PyTorch have them. */
+static inline bool gcoll_copied_for_torch_(const gcoll_launcher_ *from)
+{
+    const gcoll_launcher_ *torch = gcoll_launcher_at_(GCOLL_BY_TORCHRUN_);
+    return !getenv(torch->job) &&
+           gcoll_peek_number_(torch->rank) == gcoll_peek_number_(from->rank) &&
+           gcoll_peek_number_(torch->size) == gcoll_peek_number_(from->size);
+}
+
 /* Finds the launcher of this process and, unless there is none, the launcher's process. */
 static inline gcoll_status gcoll_find_launcher_(gcoll_error_ *error, int *by,
                                                 gcoll_ancestor_ *process)
@@ -144,9 +161,9 @@ static inline gcoll_status gcoll_find_launcher_(gcoll_error_ *error, int *by,
     set = gcoll_innermost_(set, process);
     *by = __builtin_ctz(set);
     const unsigned others = set & (set - 1);
-    if (!others)
-        return GCOLL_OK;
     const gcoll_launcher_ *a = gcoll_launcher_at_(*by);
+    if (!others || (others == 1u << GCOLL_BY_TORCHRUN_ && gcoll_copied_for_torch_(a)))
+        return GCOLL_OK;
     const gcoll_launcher_ *b = gcoll_launcher_at_(__builtin_ctz(others));
     return GCOLL_FAIL_(error, GCOLL_ERR_ARGUMENT,
                        "both %s and %s are set, and nothing shows which launcher is the innermost; "

@@ -116,6 +116,8 @@ static inline gcoll_status gcoll_hub_timed_out_(gcoll_hub_ *hub, const char *awa
 {
     if (!*hint && hub->launch.by_process)
         hint = "; with no job id, ranks meet only if one process started them all";
+    if (!*hint && getenv("SLURM_PTY_PORT"))
+        hint = "; to run alone in a shell from srun --pty, set GCOLL_LAUNCHER=none";
     return GCOLL_FAIL_(&hub->error, GCOLL_ERR_TIMEOUT,
                        "making the team timed out after %g s, waiting for %.120s%.200s",
                        hub->config->timeout, awaited, hint);
