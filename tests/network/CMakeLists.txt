@@ -30,7 +30,10 @@ set(choice ${CMAKE_CURRENT_SOURCE_DIR}/choice.sh ${programs} ${fakes})
 set(nodes ${CMAKE_CURRENT_SOURCE_DIR}/nodes.sh ${programs} $<TARGET_FILE:test-nodes> ${fakes})
 add_test(NAME choice COMMAND ${choice})
 add_test(NAME nodes COMMAND ${nodes})
-set(tests ucp choice nodes)
+# On a fast network, UCX may send even a small message by rendezvous.
+add_test(NAME ucp-by-rendezvous COMMAND ${ucp} --filter "ucp/@(conforms|runs)*")
+set_tests_properties(ucp-by-rendezvous PROPERTIES ENVIRONMENT UCX_RNDV_THRESH=1)
+set(tests ucp ucp-by-rendezvous choice nodes)
 
 # The same again on another UCX, since its protocols changed in 1.16.
 find_path(GCOLL_OTHER_UCX libucp.so.0 HINTS ENV OTHER_UCX_HOME PATH_SUFFIXES lib NO_DEFAULT_PATH)

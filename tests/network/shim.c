@@ -9,6 +9,7 @@
 
 static gcoll_ucx_ real;
 static size_t moved;
+static ucp_worker_h receiver; /* The last to receive into device memory. */
 
 static void require(bool condition, const char *what)
 {
@@ -129,8 +130,10 @@ void *ucp_tag_recv_nbx(ucp_worker_h worker, void *buffer, size_t count, ucp_tag_
 {
     ucp_request_param_t on_host = *param;
     bounce *b = make_bounce(buffer, count, &on_host);
-    if (b)
+    if (b) {
         b->device = buffer;
+        receiver = worker;
+    }
     return keep(
         b, real.ucp_tag_recv_nbx(worker, b ? b->host : buffer, count, tag, tag_mask, &on_host));
 }
@@ -151,6 +154,17 @@ void ucp_request_free(void *request)
         *link = b->next;
     free(b);
     real.ucp_request_free(request);
+}
+
+/* UCX 1.13 leaks its streams unless their context is current. */
+void ucp_worker_destroy(ucp_worker_h worker)
+{
+    CUcontext current = NULL;
+    if (worker == receiver) {
+        require(!cuCtxGetCurrent(&current) && current, "a worker ends outside its CUDA context");
+        receiver = NULL;
+    }
+    real.ucp_worker_destroy(worker);
 }
 
 ucs_status_t ucp_context_query(ucp_context_h context_p, ucp_context_attr_t *attr)

@@ -10,7 +10,7 @@ typedef struct gcoll_ucp_worker {
     size_t struct_size;  /**< sizeof this struct, or 0 for this header's. */
     int rank;            /**< This rank, */
     int size;            /**< of so many. */
-    ucp_worker_h worker; /**< Of a context with UCP_FEATURE_TAG. */
+    ucp_worker_h worker; /**< With UCP_FEATURE_TAG. No other thread uses it during a call. */
     /** One for each rank. An entry is read at each send, so unused ones may be null. */
     const ucp_ep_h *endpoints;
     /** The tags from this one to `last_tag` are gcoll's, and the owner's receives match none of

@@ -1,6 +1,6 @@
-/* Closing. Receives are cancelled, but UCX takes a send back only with its endpoint. So endpoints
- * of our own get a moment to deliver what has been sent and are then cut, and on borrowed ones
- * closing waits. */
+/* Closing. Receives are cancelled, but UCX takes back a send, or a receive that is matched, only
+ * with its endpoint. So endpoints of our own get a moment to deliver what has been sent and are
+ * then cut, and on borrowed ones closing waits. */
 #ifndef GCOLL_TRANSPORT_UCP_CLOSE_H
 #define GCOLL_TRANSPORT_UCP_CLOSE_H
 
@@ -77,7 +77,7 @@ static inline gcoll_status gcoll_ucp_close_(void *context)
 {
     gcoll_ucp_ *u = (gcoll_ucp_ *)context;
     const gcoll_allocator allocator = u->allocator;
-    const bool entered = gcoll_ucp_enter_(u, NULL);
+    const bool entered = gcoll_ucp_enter_(u, u->met_device);
     const gcoll_status status = u->stage < GCOLL_UCP_READY_ ? GCOLL_OK : gcoll_ucp_hang_up_(u);
     if (status == GCOLL_OK)
         gcoll_ucp_clear_up_(u);

@@ -34,6 +34,7 @@ typedef struct gcoll_ucp_ {
     gcoll_transfers_ active;
     gcoll_device_ *device; /* The engine sets it. */
     int on_device;         /* Active transfers of its memory. */
+    bool met_device;       /* There have been any, so UCX has streams in its context. */
 
     int stage;      /* Of connecting, and then of closing. */
     uint64_t grace; /* When closing stops waiting for peers. */

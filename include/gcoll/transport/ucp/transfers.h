@@ -1,5 +1,5 @@
 /* Sends and receives as UCP's tagged ones. Their requests are polled and have no callbacks, so it
- * does not matter who makes progress on the worker.
+ * does not matter who makes progress on the worker, if not at the same time.
  *
  * A send that UCX calls finished may still have its end in UCX's hands, if a socket was full, and
  * then needs more progress. So a large one waits for a receipt. */
@@ -84,10 +84,9 @@ static inline gcoll_status gcoll_ucp_advance_(gcoll_ucp_ *u, gcoll_transfer *t)
 }
 
 /* UCX works on device memory in the thread's CUDA context, which must then be the team's. */
-static inline bool gcoll_ucp_enter_(const gcoll_ucp_ *u, const gcoll_transfer *t)
+static inline bool gcoll_ucp_enter_(const gcoll_ucp_ *u, bool anyway)
 {
-    return (u->on_device || (t && t->memory == GCOLL_MEMORY_CUDA)) && u->device &&
-           u->device->enter(u->device) == GCOLL_OK;
+    return (u->on_device || anyway) && u->device && u->device->enter(u->device) == GCOLL_OK;
 }
 
 static inline gcoll_status gcoll_ucp_leave_(const gcoll_ucp_ *u, bool entered, gcoll_status status)
@@ -97,11 +96,12 @@ static inline gcoll_status gcoll_ucp_leave_(const gcoll_ucp_ *u, bool entered, g
     return status;
 }
 
-/* UCX is told the kind of memory, since it may not know of what was allocated before it was loaded.
- * It reads no other field, and clearing those would slow a short call. */
-static inline void gcoll_ucp_describe_(const gcoll_ucp_ *u, const gcoll_transfer *t,
+/* Tells UCX the kind of memory, which saves it a look-up; from 1.16 on, only for the host's. It
+ * reads no other field, and clearing those would slow a short call. */
+static inline void gcoll_ucp_describe_(gcoll_ucp_ *u, const gcoll_transfer *t,
                                        ucp_request_param_t *param)
 {
+    u->met_device |= t->memory == GCOLL_MEMORY_CUDA;
     param->op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE;
     param->memory_type = t->memory != GCOLL_MEMORY_CUDA ? UCS_MEMORY_TYPE_HOST
                          : u->device && u->device->is_managed(u->device, t->data)
@@ -129,7 +129,7 @@ static inline gcoll_status gcoll_ucp_send_(void *context, gcoll_transfer *t)
     GCOLL_TRY_(gcoll_ucp_reach_(u, t->peer, &endpoint));
     ucp_request_param_t param;
     gcoll_ucp_describe_(u, t, &param);
-    const bool entered = gcoll_ucp_enter_(u, t);
+    const bool entered = gcoll_ucp_enter_(u, t->memory == GCOLL_MEMORY_CUDA);
     const bool waits = t->bytes <= GCOLL_UCP_SMALL_ && !gcoll_ucp_spend_(u, t);
     ucs_status_ptr_t request = (waits ? u->ucx.ucp_tag_send_sync_nbx : u->ucx.ucp_tag_send_nbx)(
         endpoint, t->data, t->bytes, gcoll_ucp_tag_(u, u->bootstrap.rank, GCOLL_UCP_DATA_, t->tag),
@@ -148,7 +148,7 @@ static inline gcoll_status gcoll_ucp_recv_(void *context, gcoll_transfer *t)
     ucp_request_param_t param;
     gcoll_ucp_describe_(u, t, &param);
     param.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
-    const bool entered = gcoll_ucp_enter_(u, t);
+    const bool entered = gcoll_ucp_enter_(u, t->memory == GCOLL_MEMORY_CUDA);
     ucs_status_ptr_t request = u->ucx.ucp_tag_recv_nbx(
         u->worker, t->data, t->bytes, gcoll_ucp_tag_(u, t->peer, GCOLL_UCP_DATA_, t->tag),
         UINT64_MAX, &param);
@@ -183,7 +183,7 @@ static inline gcoll_status gcoll_ucp_progress_(void *context)
     gcoll_ucp_ *u = (gcoll_ucp_ *)context;
     if (!u->worker)
         return GCOLL_OK;
-    const bool entered = gcoll_ucp_enter_(u, NULL);
+    const bool entered = gcoll_ucp_enter_(u, false);
     for (int turn = 0; turn < GCOLL_UCP_TURNS_; turn++) {
         const bool busy = !u->passive && u->ucx.ucp_worker_progress(u->worker);
         if (gcoll_ucp_reap_(u) || !busy)
@@ -197,7 +197,7 @@ static inline gcoll_status gcoll_ucp_progress_(void *context)
 static inline gcoll_status gcoll_ucp_arm_(void *context, int *descriptor)
 {
     gcoll_ucp_ *u = (gcoll_ucp_ *)context;
-    const bool entered = gcoll_ucp_enter_(u, NULL);
+    const bool entered = gcoll_ucp_enter_(u, false);
     const bool busy = u->ucx.ucp_worker_progress(u->worker) || gcoll_ucp_reap_(u) ||
                       (u->context && u->ucx.ucp_worker_arm(u->worker) != UCS_OK);
     *descriptor = u->descriptor;
