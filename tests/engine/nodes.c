@@ -101,3 +101,20 @@ Test(nodes, an_aggregated_alltoall_is_one_message_a_pair_up_to_pack_bytes)
     }
     cluster_free(&c);
 }
+
+Test(nodes, a_team_that_spans_nodes_takes_their_plans_by_default)
+{
+    static char in[6 << 16], out[6 << 16];
+    FOR_NODE_ALGORITHMS(a)
+    for (size_t count = 8; count <= 1 << 16; count <<= 13) {
+        cluster c = cluster_sim(6, NULL, &(gcoll_config){.nodes = three_nodes});
+        const gcoll_args args = {
+            .collective = (*a)->collective, .type = GCOLL_U8, .count = count, .in = in, .out = out};
+        gcoll_request *request = NULL;
+        cr_assert_eq(gcoll_start(c.teams[0], &args, &request), GCOLL_OK);
+        cr_expect_eq(!!(gcoll_request_algorithm(request)->traits & GCOLL_USES_NODES),
+                     args.collective != GCOLL_ALLTOALL || count == 8, "%s of %zu",
+                     gcoll_collective_name(args.collective), count);
+        cluster_free(&c);
+    }
+}

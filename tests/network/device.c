@@ -30,8 +30,8 @@ Test(device, every_algorithm_in_every_form)
     uint64_t seed = 1;
     for (int i = 0; i < 2 * FORMS; i++) {
         const int size = i / 2 == MIXED ? ENDS : 3;
-        cluster c =
-            ends_cluster(i / 2, size, (gcoll_config){.zero_copy = i % 2, .slice_bytes = 1024});
+        cluster c = ends_cluster((form)(i / 2), size,
+                                 (gcoll_config){.zero_copy = i % 2, .slice_bytes = 1024});
         const network n = network_of(&c);
         const size_t before = moved_by_ucx();
         for (int a = 0; nth_algorithm(a); a++) {
@@ -70,5 +70,6 @@ Test(device, a_process_has_a_transport_for_each_gpu)
         use_device(r);
         check_part(&parts[r]);
     }
+    CU(cuCtxSetCurrent(other));
     cluster_free(&c);
 }

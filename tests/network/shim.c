@@ -9,7 +9,8 @@
 
 static gcoll_ucx_ real;
 static size_t moved;
-static ucp_worker_h receiver; /* The last to receive into device memory. */
+static ucp_worker_h receiver; /* The last to receive into device memory, */
+static CUcontext its_context; /* and that memory's. */
 
 static void require(bool condition, const char *what)
 {
@@ -17,6 +18,12 @@ static void require(bool condition, const char *what)
         fprintf(stderr, "shim: %s\n", what);
         abort();
     }
+}
+
+static void require_current(CUcontext context, const char *what)
+{
+    CUcontext current = NULL;
+    require(!cuCtxGetCurrent(&current) && current == context, what);
 }
 
 __attribute__((constructor)) static void start(void)
@@ -43,7 +50,7 @@ size_t shim_moved(void)
 typedef struct bounce {
     struct bounce *next;
     void *request, *device;
-    size_t bytes;
+    CUcontext context;
     char host[];
 } bounce;
 
@@ -65,7 +72,7 @@ static bounce *make_bounce(const void *buffer, size_t bytes, ucp_request_param_t
 {
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_CONTEXT};
-    CUcontext context = NULL, current = NULL;
+    CUcontext context = NULL;
     unsigned type = 0, managed = 0;
     void *answers[] = {&type, &managed, &context};
     cuPointerGetAttributes(3, asked, answers, (uintptr_t)buffer);
@@ -76,11 +83,10 @@ static bounce *make_bounce(const void *buffer, size_t bytes, ucp_request_param_t
     param->memory_type = UCS_MEMORY_TYPE_HOST;
     if (truth == UCS_MEMORY_TYPE_HOST)
         return NULL;
-    require(!cuCtxGetCurrent(&current) && current == context,
-            "the buffer's context is not current");
+    require_current(context, "the buffer's context is not current");
     bounce *b = calloc(1, sizeof *b + bytes);
     require(b, "no memory");
-    b->bytes = bytes;
+    b->context = context;
     return b;
 }
 
@@ -133,6 +139,7 @@ void *ucp_tag_recv_nbx(ucp_worker_h worker, void *buffer, size_t count, ucp_tag_
     if (b) {
         b->device = buffer;
         receiver = worker;
+        its_context = b->context;
     }
     return keep(
         b, real.ucp_tag_recv_nbx(worker, b ? b->host : buffer, count, tag, tag_mask, &on_host));
@@ -142,6 +149,8 @@ ucs_status_t ucp_tag_recv_request_test(void *request, ucp_tag_recv_info_t *info)
 {
     const ucs_status_t status = real.ucp_tag_recv_request_test(request, info);
     const bounce *b = *find(request);
+    if (b)
+        require_current(b->context, "a receive goes on outside its context");
     if (b && status == UCS_OK)
         copy(b->device, b->host, info->length);
     return status;
@@ -159,9 +168,8 @@ void ucp_request_free(void *request)
 /* UCX 1.13 leaks its streams unless their context is current. */
 void ucp_worker_destroy(ucp_worker_h worker)
 {
-    CUcontext current = NULL;
     if (worker == receiver) {
-        require(!cuCtxGetCurrent(&current) && current, "a worker ends outside its CUDA context");
+        require_current(its_context, "a worker ends outside its CUDA context");
         receiver = NULL;
     }
     real.ucp_worker_destroy(worker);
