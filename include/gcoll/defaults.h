@@ -46,11 +46,14 @@ GCOLL_API const gcoll_rule *gcoll_default_rules(void)
 }
 
 /** The built-in rules that come first in a team that spans nodes. Small calls put the fewest
- *  messages on the network, and large ones the fewest bytes. */
+ *  messages on the network, and large ones the fewest bytes. On ucp, a message of over 16 KiB waits
+ *  for a receipt, which two halves of at most that do not. */
 GCOLL_API const gcoll_rule *gcoll_default_node_rules(void)
 {
     enum { any = 0 };
-    static const gcoll_rule rules[] = {{&gcoll_one_shot_allreduce, 256 << 10, 2, 0},
+    static const gcoll_rule rules[] = {{&gcoll_one_shot_allreduce, 16 << 10, 2, 0},
+                                       {&gcoll_two_shot_allreduce, 32 << 10, 2, 0},
+                                       {&gcoll_one_shot_allreduce, 256 << 10, 2, 0},
                                        {&gcoll_node_doubling_allreduce, 16 << 10, any, 0},
                                        {&gcoll_node_bruck_allreduce, any, any, 0},
                                        {&gcoll_node_knomial_bcast, 16 << 10, any, 4},
