@@ -44,7 +44,7 @@ int main(void)
 {
     const char *transport = join();
     const int rank = gcoll_team_rank(team), size = gcoll_team_size(team);
-    char(*addresses)[ADDRESS] = calloc((size_t)size, ADDRESS);
+    char(*addresses)[ADDRESS] = size ? calloc((size_t)size, ADDRESS) : NULL;
     if (!addresses)
         return 1;
     snprintf(addresses[rank], ADDRESS, "worker-%d", rank);
