@@ -35,7 +35,7 @@ static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
     transfer->peer = team->ranks[i->peer];
     transfer->memory = r->on_device ? GCOLL_MEMORY_CUDA : GCOLL_MEMORY_HOST;
     transfer->tag = lane->tag;
-    transfer->data = i->bytes ? gcoll_address_(lane, i->at) : (char *)m;
+    transfer->data = i->bytes ? gcoll_address_(lane, i->at) : (char *)m; /* Never null. */
     transfer->bytes = i->bytes;
     transfer->status = GCOLL_IN_PROGRESS;
     transfer->length = 0;

@@ -17,16 +17,21 @@ static inline FILE *gcoll_open_proc_(long pid, const char *file)
     return fopen(path, "re");
 }
 
+/* As much of a process's file as fits, as a string. It is empty if the file cannot be read. */
+static inline void gcoll_read_proc_(long pid, const char *name, char *text, size_t bytes)
+{
+    FILE *file = gcoll_open_proc_(pid, name);
+    text[file ? fread(text, 1, bytes - 1, file) : 0] = 0;
+    if (file)
+        fclose(file);
+}
+
 /* What cannot be read is zero. */
 static inline gcoll_ancestor_ gcoll_read_ancestor_(long pid)
 {
     gcoll_ancestor_ ancestor = {pid, 0, 0, ""};
-    char line[1024] = "";
-    FILE *file = gcoll_open_proc_(pid, "stat");
-    if (!file)
-        return ancestor;
-    line[fread(line, 1, sizeof line - 1, file)] = 0;
-    fclose(file);
+    char line[1024];
+    gcoll_read_proc_(pid, "stat", line, sizeof line);
     const char *name = strchr(line, '('), *at = strrchr(line, ')'); /* A name may hold anything. */
     if (!name || !at)
         return ancestor;
@@ -64,12 +69,8 @@ static inline bool gcoll_began_with_(long pid, const char *name, const char *val
 static inline bool gcoll_descends_from_(long pid, const char *title)
 {
     for (; pid; pid = gcoll_read_ancestor_(pid).parent) {
-        char line[64] = "";
-        FILE *file = gcoll_open_proc_(pid, "cmdline");
-        if (!file)
-            return false;
-        line[fread(line, 1, sizeof line - 1, file)] = 0;
-        fclose(file);
+        char line[64];
+        gcoll_read_proc_(pid, "cmdline", line, sizeof line);
         if (!strncmp(line, title, strlen(title)))
             return true;
     }

@@ -11,7 +11,7 @@ typedef struct gcoll_ucp_worker {
     int rank;            /**< This rank, */
     int size;            /**< of so many. */
     ucp_worker_h worker; /**< With UCP_FEATURE_TAG. No other thread uses it during a call. */
-    /** One for each rank. An entry is read at each send, so unused ones may be null. */
+    /** One for each rank. An entry is read only for a transfer, so unused ones may be null. */
     const ucp_ep_h *endpoints;
     /** The tags from this one to `last_tag` are gcoll's, and the owner's receives match none of
      *  them. All ranks grant the same, and at least 2^18 for each rank. A team that has failed on
