@@ -10,6 +10,9 @@
 /** Names a CUDA device in a config. */
 #define GCOLL_CUDA_DEVICE(ordinal) ((ordinal) + 1)
 
+/** Names an entry of a port's GID table in a config. */
+#define GCOLL_GID(index) ((index) + 1)
+
 enum { GCOLL_LANE_BITS_ = 2, GCOLL_LANES_ = 1 << GCOLL_LANE_BITS_ };
 
 /** When a team whose ranks have all named a device gets fused kernels. */
@@ -18,6 +21,14 @@ typedef enum gcoll_fused {
     GCOLL_FUSED_ALWAYS, /**< Even then, as suits MPS. */
     GCOLL_FUSED_NEVER   /**< All calls are driven by the host. */
 } gcoll_fused;
+
+/** Whether to use a feature. */
+typedef enum gcoll_switch {
+    GCOLL_DEFAULT, /**< As the setting says. */
+    GCOLL_OFF,     /**< No, and nothing is set up for it. */
+    GCOLL_TRY,     /**< If it can be had. */
+    GCOLL_ON       /**< Yes; it is an error if it cannot be had. */
+} gcoll_switch;
 
 /** Settings. Zero means the default in every field, and a null config in all. */
 typedef struct gcoll_config {
@@ -36,11 +47,24 @@ typedef struct gcoll_config {
     int lanes;            /**< Slices in flight, from 1 to 4: 2. */
     gcoll_fused fused;    /**< GCOLL_FUSED_AUTO. */
 
+    gcoll_switch node_alltoall;  /**< The built-in rules may aggregate by node: GCOLL_TRY. */
+    gcoll_switch multicast;      /**< Between nodes: GCOLL_OFF in a world, else GCOLL_ON. */
+    const char *multicast_group; /**< As in "239.1.2.3". Default: a random one for each team. */
+
     /* These are each rank's own. */
     int device;                /**< GCOLL_CUDA_DEVICE(n). Default: the first device buffer's. */
     double timeout;            /**< Seconds for creation and for each call: 300. */
     bool zero_copy;            /**< Hand the caller's buffers to a transport that cannot cancel. */
     gcoll_allocator allocator; /**< For all host memory that the team takes. */
+
+    const char *verbs_device; /**< As in "mlx5_0" or "mlx5_0:1". Default: the first that is up. */
+    int verbs_gid;            /**< GCOLL_GID(n). Default: RoCE v2 over IPv4, if there is one. */
+    int verbs_traffic_class;  /**< From 0 to 255; on RoCE, four times the DSCP. */
+    int verbs_service_level;  /**< From 0 to 15. */
+    gcoll_switch gpudirect;   /**< The NIC reads and writes device memory: GCOLL_TRY. */
+    double multicast_timer;   /**< Seconds until a multicast's last packets count as lost: 0.001. */
+    const char *multicast_interface; /**< For UDP, as in "eth0". Default: by the routing table. */
+
     /** Nanoseconds that never run backwards. Default: the monotonic clock. */
     uint64_t (*clock)(void *context);
     /** Called by a wait that found nothing to do, in place of spinning, yielding and sleeping. */
@@ -70,6 +94,7 @@ static inline gcoll_config gcoll_config_complete_(const gcoll_config *given)
     c.pack_bytes = c.pack_bytes ? c.pack_bytes : (size_t)16 << 10;
     c.lanes = c.lanes ? c.lanes : 2;
     c.timeout = c.timeout != 0 ? c.timeout : 300;
+    c.multicast_timer = c.multicast_timer != 0 ? c.multicast_timer : 0.001;
     return c;
 }
 
