@@ -91,6 +91,10 @@ owner current_owner(void);
 CUresult check_owner(owner o);
 bool has_peer(CUcontext context, CUcontext peer);
 
+/* rdma.c */
+
+bool locate_for_nic(uint64_t address, size_t bytes, standin_place *out);
+
 /* device.c */
 
 CUresult check_device(CUdevice device);

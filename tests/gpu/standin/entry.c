@@ -6,8 +6,11 @@
 
 #include "stream.h"
 
-standin_state gcoll_standin = {
-    .version = 13000, .capability = 90, .devices = STANDIN_DEVICES, .multiprocessors = 4};
+standin_state gcoll_standin = {.locate = locate_for_nic,
+                               .version = 13000,
+                               .capability = 90,
+                               .devices = STANDIN_DEVICES,
+                               .multiprocessors = 4};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUresult fault;

@@ -14,7 +14,24 @@ enum {
     STANDIN_MULTIPROCESSOR_THREADS = 1024,
 };
 
+/* Where a NIC finds the bytes of a range. */
+typedef struct standin_place {
+    char *data;
+    bool on_device, managed;
+    int device;
+    uint64_t born, now; /* The ids, which rise, of its allocation and of the newest one. */
+} standin_place;
+
+/* What the file of a dmabuf holds. */
+enum { STANDIN_DMABUF = 0x646d6162 };
+typedef struct standin_dmabuf {
+    uint64_t magic, address, bytes, now;
+} standin_dmabuf;
+
 typedef struct standin_state {
+    /* For the model NIC, at any time. False if the range is freed or overruns its allocation. */
+    bool (*locate)(uint64_t address, size_t bytes, standin_place *out);
+
     /* Settings. */
     int version;            /* Of the driver, which limits the PTX that it takes. */
     int capability;         /* Of the devices: 90 for sm_90. */
@@ -22,6 +39,7 @@ typedef struct standin_state {
     int multiprocessors;    /* Of each device. Other processes have their own. */
     bool no_peer_access;    /* No device can reach another's memory. */
     bool broken_peers;      /* Access is granted, but kernels read all ones from other devices. */
+    bool no_dmabuf;         /* Device memory cannot be exported as a dmabuf. */
     bool reject_ptx;        /* Acts as if all PTX were too new. */
     bool out_of_memory;     /* Every allocation fails. */
     size_t capacity;        /* If not 0, the most that `device_bytes` may be. */
