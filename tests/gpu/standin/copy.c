@@ -55,7 +55,8 @@ static CUresult start_copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
     enqueue(stream, (work){run_copy, c, size, CHORE});
     if (asynchronous)
         gcoll_standin.pageable_copies += target.kind == PAGEABLE || source.kind == PAGEABLE;
-    const bool waits = asynchronous ? target.kind == PAGEABLE : to_host || source.kind == PINNED;
+    const bool finishes = to_host || source.kind == PINNED || target.in->sync_memops;
+    const bool waits = asynchronous ? target.kind == PAGEABLE : finishes;
     return waits && !stream->capture ? wait_for(end_of(stream)) : CUDA_SUCCESS;
 }
 

@@ -29,6 +29,7 @@ typedef struct allocation {
     } import;
     struct physical *physical; /* What is mapped. */
     bool closed;               /* It is mapped, but has not been given access. */
+    bool sync_memops;          /* cuMemcpy to it has finished when it returns. */
     struct allocation *next;
 } allocation;
 

@@ -41,13 +41,15 @@ CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr address, size_t
     return CUDA_SUCCESS;
 }
 
-/* Synchronous copies always finish here, so there is nothing to record. */
 CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
                                CUdeviceptr address)
 {
     ENTER(NEED_CONTEXT);
-    const allocation *a = find_allocation(address);
+    allocation *a = find_allocation(address);
     if (!value || !a || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
         return refuse(CUDA_ERROR_INVALID_VALUE, "setting pointer attribute %d", (int)attribute);
-    return a->origin == MAPPED ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
+    if (a->origin == MAPPED)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    a->sync_memops = *(const unsigned *)value;
+    return CUDA_SUCCESS;
 }
