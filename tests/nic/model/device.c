@@ -24,11 +24,11 @@ bool nic_mlx5_is_supported(struct ibv_device *device)
     return !settings.device[device - devices].not_mlx5;
 }
 
-struct ibv_device **ibv_get_device_list(int *count)
+struct ibv_device **ibv_get_device_list(int *num_devices)
 {
     LOCK();
-    if (count)
-        *count = 0;
+    if (num_devices)
+        *num_devices = 0;
     if (settings.no_list || call_fails(__func__))
         return refuse(settings.no_list ? ENOSYS : ENOMEM);
     struct ibv_device **list = create(sizeof(void * [NIC_MOST_DEVICES + 1]), 0, NULL, NULL, NULL);
@@ -39,8 +39,8 @@ struct ibv_device **ibv_get_device_list(int *count)
             snprintf(devices[d].name, sizeof devices[d].name, "mlx5_%d", d);
         }
     }
-    if (count)
-        *count = settings.devices;
+    if (num_devices)
+        *num_devices = settings.devices;
     return list;
 }
 

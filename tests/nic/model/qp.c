@@ -167,7 +167,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
         return violate("going to state %u takes the mask %#x, not %#x", attr->qp_state,
                        (unsigned)wanted | IBV_QP_STATE, (unsigned)attr_mask);
     struct ibv_qp_attr next = q->attr;
-#define TAKE(bit, field) next.field = attr_mask & IBV_QP_##bit ? attr->field : next.field
+#define TAKE(bit, field) (next.field = attr_mask & IBV_QP_##bit ? attr->field : next.field)
     TAKE(PKEY_INDEX, pkey_index);
     TAKE(PORT, port_num);
     TAKE(ACCESS_FLAGS, qp_access_flags);

@@ -164,7 +164,7 @@ static unsigned encode(struct mlx5_cqe64 *cqe, const queue_pair *q, const work *
     cqe->wqe_counter = htobe16((uint16_t)w->index);
     if (result.status) {
         ((uint8_t *)cqe)[offsetof(struct mlx5_err_cqe, syndrome)] = syndrome_of(result.status);
-        return (w->receive ? MLX5_CQE_RESP_ERR : MLX5_CQE_REQ_ERR) << 4;
+        return w->receive ? MLX5_CQE_RESP_ERR << 4 : MLX5_CQE_REQ_ERR << 4;
     }
     unsigned last = MLX5_CQE_REQ << 4;
     if (w->receive || w->opcode == MLX5_OPCODE_RDMA_READ)
@@ -172,7 +172,7 @@ static unsigned encode(struct mlx5_cqe64 *cqe, const queue_pair *q, const work *
     if (result.message) {
         const bool immediate = result.message->opcode == MLX5_OPCODE_SEND_IMM;
         cqe->imm_inval_pkey = immediate ? result.message->immediate : cqe->imm_inval_pkey;
-        last = (immediate ? MLX5_CQE_RESP_SEND_IMM : MLX5_CQE_RESP_SEND) << 4;
+        last = immediate ? MLX5_CQE_RESP_SEND_IMM << 4 : MLX5_CQE_RESP_SEND << 4;
         last |= result.message->solicited ? 2 : 0;
     }
     if (result.scattered) {
