@@ -10,11 +10,12 @@ endforeach()
 
 gcoll_program(footprint footprint.c)
 gcoll_program(host-reduce host_reduce.c)
+gcoll_program(multicast multicast.c)
 foreach(name fused reduce staged)
   gcoll_program(gpu-${name} gpu_${name}.c)
 endforeach()
 
-foreach(program gcoll-info gcoll-bench footprint host-reduce gpu-fused gpu-reduce gpu-staged)
+foreach(program gcoll-info gcoll-bench footprint host-reduce multicast gpu-fused gpu-reduce gpu-staged)
   target_link_libraries(${program} PRIVATE bench-teams)
 endforeach()
 

@@ -111,6 +111,8 @@ int main(int argc, char **argv)
                 gcoll_default_rules());
     print_rules("Default rules that come first in a team that spans nodes",
                 gcoll_default_node_rules());
+    print_rules("Default rules that come before those in a team with multicast between nodes",
+                gcoll_default_multicast_rules());
     print_rules("Default rules for calls that may be fused", gcoll_default_fused_rules());
     printf("\nDefault settings, in gcoll_config\n"
            "  slice_bytes     %zu\n  scratch_bytes   %zu\n  pack_bytes      %zu\n"

@@ -33,14 +33,8 @@ gcoll_status teams_over_shm(const gcoll_bootstrap *bootstrap, const gcoll_config
     return gcoll_team_create(&transport, bootstrap->rank, bootstrap->size, config, team);
 }
 
-void teams_siblings(const gcoll_config *config, int size, gcoll_team **teams)
+static void settle(gcoll_team **teams, int size)
 {
-    table_seat table[TEAMS_MOST_SIBLINGS];
-    for (int r = 0; r < size; r++) {
-        const gcoll_bootstrap bootstrap = table_bootstrap(table, r, size);
-        if (gcoll_world_join_start(&bootstrap, config, &teams[r]) != GCOLL_OK)
-            exit(FAIL_ERROR);
-    }
     for (int ready = 0; ready < size;) {
         ready = 0;
         for (int r = 0; r < size; r++) {
@@ -50,4 +44,24 @@ void teams_siblings(const gcoll_config *config, int size, gcoll_team **teams)
             ready += status == GCOLL_OK;
         }
     }
+}
+
+void teams_on(const gcoll_transport *transports, const gcoll_config *config, int size,
+              gcoll_team **teams)
+{
+    for (int r = 0; r < size; r++)
+        if (gcoll_team_create_start(&transports[r], r, size, config, &teams[r]) != GCOLL_OK)
+            exit(FAIL_ERROR);
+    settle(teams, size);
+}
+
+void teams_siblings(const gcoll_config *config, int size, gcoll_team **teams)
+{
+    table_seat table[TEAMS_MOST_SIBLINGS];
+    for (int r = 0; r < size; r++) {
+        const gcoll_bootstrap bootstrap = table_bootstrap(table, r, size);
+        if (gcoll_world_join_start(&bootstrap, config, &teams[r]) != GCOLL_OK)
+            exit(FAIL_ERROR);
+    }
+    settle(teams, size);
 }

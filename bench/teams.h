@@ -19,6 +19,10 @@ gcoll_team *teams_world(const gcoll_config *config);
 gcoll_status teams_over_shm(const gcoll_bootstrap *bootstrap, const gcoll_config *config,
                             gcoll_team **team);
 
+/* Makes a team of `size` ranks on their transports. It ends the program if it fails. */
+void teams_on(const gcoll_transport *transports, const gcoll_config *config, int size,
+              gcoll_team **teams);
+
 /* All the ranks of one team, for this thread to drive. It ends the program if it fails. */
 void teams_siblings(const gcoll_config *config, int size, gcoll_team **teams);
 

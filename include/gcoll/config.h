@@ -98,6 +98,16 @@ static inline gcoll_config gcoll_config_complete_(const gcoll_config *given)
     return c;
 }
 
+/* What is wrong with a complete config's settings for multicast, or null. */
+static inline const char *gcoll_multicast_fault_(const gcoll_config *c)
+{
+    if ((unsigned)c->multicast > GCOLL_ON)
+        return "multicast must be a gcoll_switch";
+    if (!(c->multicast_timer > 0 && c->multicast_timer <= 3600))
+        return "multicast_timer must be above 0 and at most 3600 seconds";
+    return NULL;
+}
+
 /* Reports a failure that no team is left to remember. */
 static inline void gcoll_log_(const gcoll_config *c, const char *sentence)
 {

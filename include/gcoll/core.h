@@ -38,10 +38,12 @@ static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int ra
         return "device must be 0 or GCOLL_CUDA_DEVICE(n)";
     if ((unsigned)c->fused > GCOLL_FUSED_NEVER)
         return "fused must be a gcoll_fused";
+    if ((unsigned)c->node_alltoall > GCOLL_ON)
+        return "node_alltoall must be a gcoll_switch";
     for (const gcoll_rule *rule = c->rules; rule && rule->algorithm; rule++)
         if (!rule->algorithm->name || rule->radix < 0 || rule->radix == 1)
             return "a rule needs an algorithm with a name, and a radix of 0, or of 2 or more";
-    return NULL;
+    return gcoll_multicast_fault_(c);
 }
 
 /* Closes a transport that no team came to own. Nothing was posted on it. */
@@ -150,7 +152,7 @@ GCOLL_API gcoll_status gcoll_core_team_create_start(const gcoll_transport *trans
                                                     int size, const gcoll_config *config,
                                                     gcoll_team **team)
 {
-    const gcoll_builtins_ none = {NULL, NULL, NULL, NULL};
+    const gcoll_builtins_ none = {NULL, NULL, NULL, NULL, NULL};
     return gcoll_create_start_(transport, rank, size, config, &none, team);
 }
 

@@ -3,6 +3,7 @@
 #define GCOLL_PEERS_H
 
 #include "engine/agree.h"
+#include "transport/multicast/tree.h"
 
 /** As a query's root: each of them. */
 enum { GCOLL_ALL_ROOTS = -1 };
@@ -17,12 +18,17 @@ typedef struct gcoll_peer_query {
     int radix;          /**< 0 for the algorithm's default. */
     bool ring_only;     /**< The transport's, which changes how a team is made. */
     bool between_nodes; /**< The transport's, which changes the node-aware plans. ucp has it. */
+    bool multicast;     /**< The transport is gcoll_multicast_open's, which repairs along a tree. */
 } gcoll_peer_query;
 
-static inline void gcoll_mark_peers_(const gcoll_plan *p, const gcoll_array_ *pieces, bool *peers)
+static inline void gcoll_mark_peers_(const gcoll_plan *p, const gcoll_array_ *pieces,
+                                     bool multicast, bool *peers)
 {
     for (int i = 0; i < pieces->count; i++) {
-        const int peer = ((const gcoll_piece_ *)pieces->items)[i].peer;
+        const gcoll_piece_ *piece = (const gcoll_piece_ *)pieces->items + i;
+        const int peer = piece->peer;
+        if (multicast && piece->broadcast)
+            continue;
         if (peer != GCOLL_EVERYONE_)
             peers[peer] = true;
         for (int rank = 0; peer == GCOLL_EVERYONE_ && rank < p->size; rank++)
@@ -31,15 +37,24 @@ static inline void gcoll_mark_peers_(const gcoll_plan *p, const gcoll_array_ *pi
     }
 }
 
+static inline void gcoll_mark_tree_(const gcoll_plan *p, bool *peers)
+{
+    int neighbours[GCOLL_MC_NEIGHBOURS_];
+    for (int i = gcoll_mc_neighbours_(p->rank, p->size, 0, neighbours); i > 0; i--)
+        peers[neighbours[i - 1]] = true;
+}
+
 static inline gcoll_status gcoll_mark_case_(const gcoll_algorithm *algorithm, const gcoll_case_ *c,
-                                            const gcoll_config *config, bool *peers)
+                                            bool multicast, const gcoll_config *config, bool *peers)
 {
     gcoll_plan plan;
     gcoll_error_ error;
     const gcoll_status status = gcoll_plan_make_(algorithm, c, &config->allocator, &plan);
     if (status == GCOLL_OK) {
-        gcoll_mark_peers_(&plan, &plan.sends_, peers);
-        gcoll_mark_peers_(&plan, &plan.receives_, peers);
+        gcoll_mark_peers_(&plan, &plan.sends_, multicast, peers);
+        gcoll_mark_peers_(&plan, &plan.receives_, multicast, peers);
+        if (multicast && plan.broadcasts_)
+            gcoll_mark_tree_(&plan, peers);
     } else {
         gcoll_write_error_(&error, "%s %s", algorithm->name, plan.fault_);
         gcoll_log_(config, error.text);
@@ -86,7 +101,7 @@ GCOLL_API gcoll_status gcoll_peers(const gcoll_peer_query *query, const gcoll_co
                        c.nodes ? c.nodes : nodes};
     gcoll_status status;
     do
-        status = gcoll_mark_case_(&a, &one, &c, peers);
+        status = gcoll_mark_case_(&a, &one, q.multicast, &c, peers);
     while (status == GCOLL_OK && root == GCOLL_ALL_ROOTS && ++one.root < q.size);
     gcoll_release_(&c.allocator, nodes);
     return status;

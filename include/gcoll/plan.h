@@ -33,6 +33,7 @@ typedef struct gcoll_piece_ {
     int next;           /* Along the chain; -1 at its end. */
     bool first;         /* It starts a chain. */
     bool operand;       /* It is received for a reduction, so it cannot land in `place`. */
+    bool broadcast;     /* See gcoll_broadcast. */
 } gcoll_piece_;
 
 enum { GCOLL_EVERYONE_ = -1 };
@@ -78,6 +79,7 @@ typedef struct gcoll_plan {
     gcoll_array_ list_;   /* Of gcoll_block, for gcoll_operands. */
     int banks_;           /* Of scratch. */
     int claim_;           /* See gcoll_claim_banks. */
+    bool broadcasts_;     /* It has such pieces. */
     const gcoll_allocator *allocator_;
     gcoll_status status_; /* The first fault; `fault_` describes it. */
     const char *fault_;
@@ -86,7 +88,8 @@ typedef struct gcoll_plan {
     /* Only while the plan is written. */
     int *tails_; /* For each peer, and first for a multicast: one past its last send and receive. */
     gcoll_census_ *census_;
-    bool staged_; /* The public fields describe only some of the team. */
+    bool staged_;       /* The public fields describe only some of the team. */
+    bool broadcasting_; /* The pieces that are added now are a broadcast's. */
 } gcoll_plan;
 
 /* ---- Naming blocks. Block numbers wrap at the plan's `blocks`, and peers at its `size`. ---- */
@@ -238,12 +241,15 @@ static inline void gcoll_add_piece_(gcoll_plan *p, gcoll_array_ *array, int star
 {
     gcoll_piece_ *pieces = (gcoll_piece_ *)array->items;
     int *tail = &p->tails_[2 * (peer + 1) + (array == &p->receives_)];
-    const gcoll_piece_ piece = {place, peer, -1, *tail <= start, operand};
+    const gcoll_piece_ piece = {place, peer, -1, *tail <= start, operand, p->broadcasting_};
     if (peer == p->rank)
         gcoll_block_fault_(p, place, "names a rank as its own peer");
     if (array->count > start &&
         (pieces[start].peer == GCOLL_EVERYONE_) != (peer == GCOLL_EVERYONE_))
         gcoll_block_fault_(p, place, "sends and multicasts in one round");
+    if (!piece.first && p->status_ == GCOLL_OK && pieces[*tail - 1].broadcast != piece.broadcast)
+        gcoll_block_fault_(p, place,
+                           "has a broadcast and another message from one rank in a round");
     if (!piece.first && p->status_ == GCOLL_OK)
         pieces[*tail - 1].next = array->count;
     gcoll_append_(p, array, &piece, sizeof piece);
@@ -339,6 +345,20 @@ GCOLL_API void gcoll_copy(gcoll_plan *p, gcoll_block from, gcoll_block to)
 GCOLL_API void gcoll_recv(gcoll_plan *p, int peer, gcoll_block to)
 {
     gcoll_copy(p, gcoll_from(peer, GCOLL_PARTIAL), to);
+}
+
+/** Gives every rank, in `to`, the blocks that `root` has in `from`. All ranks take this step, and
+ * it may end on none until all have reached it. So it can use a network's multicast, whose
+ * receivers help each other; where there is none, it is gcoll_multicast and its receives. */
+GCOLL_API void gcoll_broadcast(gcoll_plan *p, int root, gcoll_block from, gcoll_block to)
+{
+    const bool sends = gcoll_wrap_(root, p->size) == p->rank;
+    p->broadcasting_ = !p->staged_ && p->size > 1;
+    p->broadcasts_ |= p->broadcasting_;
+    if (sends)
+        gcoll_multicast(p, from);
+    gcoll_copy(p, sends ? from : gcoll_from(root, GCOLL_PARTIAL), to);
+    p->broadcasting_ = false;
 }
 
 /** Receives blocks that hold what `mark` says, and combines them with `mine`. The lower rank's

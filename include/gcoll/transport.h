@@ -57,6 +57,12 @@ typedef struct gcoll_transport {
     /** One send to `count` peers, which receive it as any other. If it answers GCOLL_AGAIN, the
      *  message is sent to each in turn. */
     gcoll_status (*multicast)(void *context, gcoll_transfer *transfer, const int *peers, int count);
+    /** One message in host memory, for all `size` of `ranks`, which each post it and may relay it.
+     *  This one is `ranks[rank]`. The transfer's `peer` counts in that list too: it starts as the
+     *  root, and may become a rank that is awaited or has failed. A root and tag always come with
+     *  the same list, which is not kept. */
+    gcoll_status (*broadcast)(void *context, gcoll_transfer *transfer, const int *ranks, int size,
+                              int rank);
     /** Gives a descriptor that turns readable when `progress` has work, or answers GCOLL_AGAIN if
      *  it has some now. */
     gcoll_status (*arm)(void *context, int *descriptor);

@@ -36,6 +36,7 @@ GCOLL_API const gcoll_algorithm *const *gcoll_algorithms(void)
         &gcoll_recursive_doubling_allgather,
         &gcoll_bruck_allgather,
         &gcoll_direct_allgather,
+        &gcoll_multicast_allgather,
         &gcoll_node_bruck_allgather,
         &gcoll_bruck_alltoall,
         &gcoll_pairwise_alltoall,

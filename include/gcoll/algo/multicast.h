@@ -7,10 +7,19 @@
 /** One round, in which the root sends the vector once. Needs multicast. */
 GCOLL_API void gcoll_multicast_bcast_plan(gcoll_plan *p)
 {
-    if (p->rank == p->root)
-        gcoll_multicast(p, gcoll_out(0));
-    else
-        gcoll_recv(p, p->root, gcoll_out(0));
+    gcoll_broadcast(p, p->root, gcoll_out(0), gcoll_out(0));
+}
+
+/** As in arXiv 2408.13356: ceil(n/k) rounds, in each of which k ranks send their
+ *  block once. A rank sends M/n bytes, but receives as many as in any allgather. Needs multicast.
+ */
+GCOLL_API void gcoll_multicast_allgather_plan(gcoll_plan *p)
+{
+    for (int r = 0; r < p->size; r++) {
+        if (r % p->radix == 0)
+            gcoll_round(p);
+        gcoll_broadcast(p, r, gcoll_in(r), gcoll_out(r));
+    }
 }
 
 /** The broadcast "multicast". */
@@ -20,5 +29,9 @@ static const gcoll_algorithm gcoll_multicast_bcast = {0,
                                                       gcoll_multicast_bcast_plan,
                                                       GCOLL_NEEDS_MULTICAST | (int)GCOLL_FUSES_,
                                                       0};
+
+/** The allgather "multicast". */
+static const gcoll_algorithm gcoll_multicast_allgather = {
+    0, "multicast", GCOLL_ALLGATHER, gcoll_multicast_allgather_plan, GCOLL_NEEDS_MULTICAST, 4};
 
 #endif

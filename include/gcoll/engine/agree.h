@@ -62,9 +62,12 @@ static inline gcoll_setting_ gcoll_agreed_setting_(const gcoll_team *team, int i
         {"lanes", (uint64_t)e->config.lanes},
         {"rules", gcoll_hash_rules_(gcoll_hash_rules_(1, e->config.rules), e->builtins.rules)},
         {"fused", (uint64_t)e->config.fused},
+        {"node_alltoall", (uint64_t)e->config.node_alltoall},
+        {"multicast", (uint64_t)e->config.multicast},
         {"nodes", gcoll_hash_(1, team->nodes, (size_t)team->size * sizeof(int))},
         {"transport's tag_bits", (uint64_t)e->transport.tag_bits},
         {"transport's multicast", e->transport.multicast != NULL},
+        {"transport's broadcast", e->transport.broadcast != NULL},
         {"named", e->config.device != 0},
         {"opened", e->config.device && !e->verdict[0]}};
     return settings[i];

@@ -108,6 +108,10 @@ static inline void gcoll_compile_send_(gcoll_compiler_ *c, const gcoll_piece_ *p
         gcoll_emit_post_(c, GCOLL_DO_SEND_, pieces[parcel->first].peer, parcel);
         return;
     }
+    if (pieces[parcel->first].broadcast && gcoll_broadcasts_(c->r)) {
+        gcoll_emit_post_(c, GCOLL_DO_BROADCAST_, team->rank, parcel);
+        return;
+    }
     if (team->size > 2 && team->engine->transport.multicast)
         gcoll_emit_post_(c, GCOLL_DO_MULTICAST_, (team->rank + 1) % team->size, parcel);
     for (int i = 1; i < team->size; i++)
@@ -118,13 +122,15 @@ static inline void gcoll_compile_send_(gcoll_compiler_ *c, const gcoll_piece_ *p
 static inline void gcoll_compile_receive_(gcoll_compiler_ *c, const gcoll_piece_ *pieces,
                                           const gcoll_parcel_ *parcel)
 {
-    const bool lend = parcel->staged && c->r->team->engine->transport.lend;
+    const bool relay = pieces[parcel->first].broadcast && gcoll_broadcasts_(c->r);
+    const bool lend = !relay && parcel->staged && c->r->team->engine->transport.lend;
     gcoll_spot_ spot = {parcel->staged ? GCOLL_ARRIVED_ + c->receives : GCOLL_LANE_MEMORY_, 0};
     for (int i = parcel->first; i != parcel->end; i = pieces[i].next) {
         c->r->arrivals[i - c->start.receives] = spot;
         spot.offset += gcoll_bytes_of_(c, pieces[i].place);
     }
-    gcoll_emit_post_(c, lend ? GCOLL_DO_LEND_ : GCOLL_DO_RECV_, pieces[parcel->first].peer, parcel);
+    const gcoll_verb_ verb = relay ? GCOLL_DO_RELAY_ : lend ? GCOLL_DO_LEND_ : GCOLL_DO_RECV_;
+    gcoll_emit_post_(c, verb, pieces[parcel->first].peer, parcel);
     c->r->awaited[c->receives++] = false;
     c->loans |= lend;
 }

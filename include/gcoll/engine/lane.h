@@ -94,7 +94,9 @@ static inline gcoll_status gcoll_lane_execute_(gcoll_request *r, gcoll_lane_ *la
     switch (i->verb) {
     case GCOLL_DO_MULTICAST_:
     case GCOLL_DO_SEND_:
+    case GCOLL_DO_BROADCAST_:
     case GCOLL_DO_RECV_:
+    case GCOLL_DO_RELAY_:
     case GCOLL_DO_LEND_: {
         const bool posted = gcoll_post_(r, lane, i), multicast = i->verb == GCOLL_DO_MULTICAST_;
         lane->next += posted && multicast ? r->team->size - 1 : 0;

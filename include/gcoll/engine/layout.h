@@ -80,11 +80,14 @@ static inline void gcoll_cut_slices_(gcoll_request *r, size_t most)
     l->slot = gcoll_round_up_(l->slice, GCOLL_LINE_);
 }
 
-/* The most slots that a lane takes on any rank: the scratch banks, as much again for staging, and
- * two shadows. This rank's own plan cannot tell, as its peers' may need more. */
+/* The most slots that a lane takes on any rank: the scratch banks, two shadows, and for staging as
+ * many blocks again from each rank. A lone block that is only moved is never staged. This rank's
+ * own plan cannot tell, as its peers' may need more. */
 static inline size_t gcoll_lane_slots_(const gcoll_plan *p)
 {
-    return (2 * gcoll_max_((size_t)p->claim_, 2) + 2) * (size_t)p->size;
+    const size_t banks = gcoll_max_((size_t)p->claim_, 2);
+    const bool stages = p->blocks > 1 || gcoll_collective_reduces(p->collective);
+    return (banks + 2) * (size_t)p->blocks + banks * (stages ? (size_t)p->size : 1);
 }
 
 /* The longest slice that the settings allow. */

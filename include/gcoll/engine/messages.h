@@ -14,6 +14,17 @@ static inline bool gcoll_is_receive_(const gcoll_message_ *m)
     return m->instruction->verb >= GCOLL_DO_RECV_;
 }
 
+static inline bool gcoll_is_broadcast_(const gcoll_message_ *m)
+{
+    return m->instruction->verb == GCOLL_DO_BROADCAST_ || m->instruction->verb == GCOLL_DO_RELAY_;
+}
+
+/* The team's rank that a message waits for, or that has failed it. */
+static inline int gcoll_message_peer_(const gcoll_message_ *m)
+{
+    return gcoll_is_broadcast_(m) ? m->transfer.peer : m->instruction->peer;
+}
+
 /* Records what a transport answered. A transfer that goes on may have been finished already. */
 static inline void gcoll_note_answer_(gcoll_transfer *transfer, gcoll_status answer)
 {
@@ -32,7 +43,7 @@ static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
     m->instruction = i;
     m->cancelled = false;
     transfer->struct_size = sizeof *transfer;
-    transfer->peer = team->ranks[i->peer];
+    transfer->peer = gcoll_is_broadcast_(m) ? i->peer : team->ranks[i->peer];
     transfer->memory = r->on_device ? GCOLL_MEMORY_CUDA : GCOLL_MEMORY_HOST;
     transfer->tag = lane->tag;
     transfer->data = i->bytes ? gcoll_address_(lane, i->at) : (char *)m; /* Never null. */
@@ -44,7 +55,9 @@ static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
                             : i->verb == GCOLL_DO_LEND_ ? t->lend
                                                         : t->recv;
     const gcoll_status answer =
-        i->verb == GCOLL_DO_MULTICAST_
+        gcoll_is_broadcast_(m)
+            ? t->broadcast(t->context, transfer, team->ranks, team->size, team->rank)
+        : i->verb == GCOLL_DO_MULTICAST_
             ? t->multicast(t->context, transfer, team->others, team->size - 1)
             : post(t->context, transfer);
     if (answer == GCOLL_AGAIN)
@@ -61,15 +74,17 @@ __attribute__((cold)) static inline gcoll_status gcoll_blame_(gcoll_request *r,
 {
     const gcoll_transfer *t = &m->transfer;
     const char *collective = gcoll_collective_name(r->args.collective);
-    r->peer = m->instruction->peer;
+    r->peer = gcoll_message_peer_(m);
     if (t->status == GCOLL_OK)
         return GCOLL_FAIL_(&r->team->error, GCOLL_ERR_MISMATCH,
                            "%s: rank %d sent %zu bytes where %zu were expected; check that all "
                            "ranks make the same calls in the same order",
                            collective, r->peer, t->length, t->bytes);
     return GCOLL_FAIL_(&r->team->error, t->status, "%s: a %s rank %d failed: %.300s", collective,
-                       gcoll_is_receive_(m) ? "receive from" : "send to", r->peer,
-                       gcoll_transport_error_(r->team->engine, t->status));
+                       gcoll_is_broadcast_(m) ? "broadcast with"
+                       : gcoll_is_receive_(m) ? "receive from"
+                                              : "send to",
+                       r->peer, gcoll_transport_error_(r->team->engine, t->status));
 }
 
 static inline gcoll_status gcoll_message_status_(gcoll_request *r, const gcoll_message_ *m)
@@ -115,7 +130,7 @@ static inline int gcoll_awaited_peer_(const gcoll_lane_ *lane)
         const gcoll_message_ *m = &lane->messages[i];
         if (m->transfer.status != GCOLL_IN_PROGRESS)
             continue;
-        peer = m->instruction->peer;
+        peer = gcoll_message_peer_(m);
         if (gcoll_is_receive_(m))
             break;
     }

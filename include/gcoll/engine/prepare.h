@@ -39,8 +39,8 @@ static inline gcoll_status gcoll_find_buffers_(gcoll_request *r)
         return GCOLL_OK; /* They can only be on the host again. */
     GCOLL_TRY_(gcoll_locate_buffer_(r, GCOLL_IN_));
     GCOLL_TRY_(gcoll_locate_buffer_(r, GCOLL_OUT_));
-    const bool direct =
-        gcoll_uses_device_(r) && t->device_memory && (!t->links_ || t->links_->usable(t->links_));
+    const bool direct = gcoll_uses_device_(r) && t->device_memory && !gcoll_broadcasts_(r) &&
+                        (!t->links_ || t->links_->usable(t->links_));
     r->shaped &= r->direct == direct;
     r->direct = direct;
     return r->args.stream && !gcoll_uses_device_(r) ? gcoll_open_device_(r->team, -1) : GCOLL_OK;

@@ -17,7 +17,9 @@ typedef struct gcoll_spot_ {
 typedef enum gcoll_verb_ {
     GCOLL_DO_SEND_,
     GCOLL_DO_MULTICAST_, /* If it is taken, the sends to each peer that follow it are skipped. */
+    GCOLL_DO_BROADCAST_, /* As its root. */
     GCOLL_DO_RECV_,
+    GCOLL_DO_RELAY_, /* Receive a broadcast. */
     GCOLL_DO_LEND_,
     GCOLL_DO_AWAIT_, /* One receive. */
     GCOLL_DO_COPY_,

@@ -27,7 +27,7 @@ static inline const char *gcoll_objection_(const gcoll_request *r, const gcoll_a
     if (a->reducer && !r->reducer.commutative && gcoll_collective_reduces(a->collective) &&
         !(traits & GCOLL_KEEPS_ORDER))
         return "needs a commutative operator";
-    if ((traits & GCOLL_NEEDS_MULTICAST) && !t->multicast)
+    if ((traits & GCOLL_NEEDS_MULTICAST) && !t->multicast && !t->broadcast)
         return "needs a transport that can multicast";
     if ((traits & GCOLL_NEEDS_EQUAL_BLOCKS) && a->counts)
         return "needs blocks of equal lengths";
@@ -36,15 +36,39 @@ static inline const char *gcoll_objection_(const gcoll_request *r, const gcoll_a
     return NULL;
 }
 
+/* Whether the built-in rules may use the transport's `broadcast`. A subset that lies within one of
+ * its parent's nodes has no need of the network. */
+static inline bool gcoll_may_broadcast_(const gcoll_team *team)
+{
+    return team->engine->transport.broadcast && (team->spans_nodes || !team->engine->spans_nodes);
+}
+
+/* What the settings say of an algorithm in a built-in rule. GCOLL_ON lifts the rule's limits. */
+static inline gcoll_switch gcoll_builtin_switch_(const gcoll_team *team, const gcoll_algorithm *a)
+{
+    if (a->collective == GCOLL_ALLTOALL && a->traits & GCOLL_USES_NODES)
+        return team->engine->config.node_alltoall;
+    if (a->traits & GCOLL_NEEDS_MULTICAST && team->engine->transport.broadcast &&
+        !gcoll_may_broadcast_(team))
+        return GCOLL_OFF;
+    return GCOLL_DEFAULT;
+}
+
 static inline const gcoll_rule *gcoll_first_rule_(const gcoll_request *r, const gcoll_rule *rule,
                                                   size_t bytes)
 {
-    for (; rule && rule->algorithm; rule++)
-        if (rule->algorithm->collective == r->args.collective &&
-            (!rule->max_bytes || bytes <= rule->max_bytes) &&
-            (!rule->max_ranks || r->team->size <= rule->max_ranks) &&
+    const bool builtin = rule != r->team->engine->config.rules;
+    for (; rule && rule->algorithm; rule++) {
+        if (rule->algorithm->collective != r->args.collective)
+            continue;
+        const gcoll_switch use =
+            builtin ? gcoll_builtin_switch_(r->team, rule->algorithm) : GCOLL_DEFAULT;
+        const bool covers = (!rule->max_bytes || bytes <= rule->max_bytes) &&
+                            (!rule->max_ranks || r->team->size <= rule->max_ranks);
+        if (use != GCOLL_OFF && (covers || use == GCOLL_ON) &&
             !gcoll_objection_(r, rule->algorithm))
             return rule;
+    }
     return NULL;
 }
 
@@ -75,6 +99,8 @@ static inline gcoll_status gcoll_choose_(gcoll_request *r, size_t bytes,
     const gcoll_rule *rule = gcoll_first_rule_(r, e->config.rules, bytes);
     if (!rule && !gcoll_unfusable_(r))
         rule = gcoll_first_rule_(r, e->builtins.fused_rules, bytes);
+    if (!rule && gcoll_may_broadcast_(r->team))
+        rule = gcoll_first_rule_(r, e->builtins.multicast_rules, bytes);
     if (!rule && r->team->spans_nodes)
         rule = gcoll_first_rule_(r, e->builtins.node_rules, bytes);
     if (!rule && !(rule = gcoll_first_rule_(r, e->builtins.rules, bytes)))

@@ -51,6 +51,7 @@ static inline gcoll_status gcoll_connect_(gcoll_team *team)
     }
     e->crowded = t->crowded && t->crowded(t->context);
     gcoll_team_survey_(team);
+    e->spans_nodes = team->spans_nodes;
     if (e->own_slices && team->spans_nodes)
         e->config.slice_bytes = GCOLL_NETWORK_SLICE_;
     return GCOLL_OK;

@@ -131,7 +131,7 @@ typedef struct gcoll_requests_ {
     gcoll_request *first, **end;
 } gcoll_requests_;
 
-enum { GCOLL_BUCKETS_ = 64, GCOLL_HOMES_ = 31, GCOLL_AGREED_ = 13 };
+enum { GCOLL_BUCKETS_ = 64, GCOLL_HOMES_ = 31, GCOLL_AGREED_ = 16 };
 
 struct gcoll_team {
     gcoll_engine_ *engine;
@@ -183,7 +183,7 @@ typedef struct gcoll_entries_ {
 
 /* What gcoll.h adds to the core. */
 typedef struct gcoll_builtins_ {
-    const gcoll_rule *rules, *fused_rules, *node_rules;
+    const gcoll_rule *rules, *fused_rules, *node_rules, *multicast_rules;
     gcoll_device_maker_ make_device;
 } gcoll_builtins_;
 
@@ -201,7 +201,8 @@ struct gcoll_engine_ {
     gcoll_error_ no_device; /* and why. */
     const char *unfused;    /* Why the first team has no fused kernels; null if it has. */
     bool crowded;
-    int call_bits; /* Of a wire tag. */
+    bool spans_nodes; /* The first team does. */
+    int call_bits;    /* Of a wire tag. */
     gcoll_team *teams;
     gcoll_requests_ running, finished;
     gcoll_request *spare[GCOLL_HOMES_], *all;
@@ -234,6 +235,12 @@ static inline void gcoll_team_survey_(gcoll_team *team)
 static inline bool gcoll_uses_device_(const gcoll_request *r)
 {
     return r->buffers[GCOLL_IN_].on_device || r->buffers[GCOLL_OUT_].on_device;
+}
+
+/* Whether a call uses the transport's `broadcast`. */
+static inline bool gcoll_broadcasts_(const gcoll_request *r)
+{
+    return r->schedule->plan.broadcasts_ && r->team->engine->transport.broadcast;
 }
 
 /* Whether a call comes after the work on a stream. */

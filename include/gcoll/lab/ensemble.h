@@ -1,7 +1,8 @@
 /* All ranks' plans together: which send each receive takes, and an order in which the rounds run.
  *
  * Sends are as slow as a transport may make them: one finishes only when its receivers have run
- * their whole round. No wait is ever undone, so if one order runs to the end, all orders do. */
+ * their whole round, and a broadcast arrives only when all have entered theirs. No wait is ever
+ * undone, so if one order runs to the end, all orders do. */
 #ifndef GCOLL_LAB_ENSEMBLE_H
 #define GCOLL_LAB_ENSEMBLE_H
 
@@ -17,6 +18,7 @@ typedef struct gcoll_part_ {
     gcoll_plan plan;
     gcoll_link_ *links; /* For each receive, its send. */
     int *unfinished;    /* For each round, the sent pieces that a receiver has yet to use. */
+    int *absent;        /* For each round, the broadcast pieces that a receiver has yet to post. */
     gcoll_link_ cursor; /* While matching: the first send not yet looked at. */
     int round;          /* While ordering: the one it is in... */
     bool ran;           /* ...and whether its steps have run. */
@@ -92,6 +94,7 @@ static inline gcoll_status gcoll_ensemble_add_(gcoll_proof_ *proof, gcoll_ensemb
                              s->parts[0].plan.claim_);
     GCOLL_TAKE_(proof, part->links, gcoll_link_, p->receives_.count);
     GCOLL_TAKE_(proof, part->unfinished, int, p->rounds_.count);
+    GCOLL_TAKE_(proof, part->absent, int, p->rounds_.count);
     return GCOLL_OK;
 }
 
@@ -157,7 +160,13 @@ static inline gcoll_status gcoll_match_chain_(const gcoll_proof_ *proof, gcoll_e
             return GCOLL_REFUTE_(proof, GCOLL_FLAW_CHAIN, site,
                                  "receives %s blocks than rank %d sends in its round %d",
                                  send->next < 0 ? "more" : "fewer", peer, link.round);
+        if (send->broadcast != receive->broadcast)
+            return GCOLL_REFUTE_(proof, GCOLL_FLAW_CHAIN, site,
+                                 "takes for a %s what rank %d %s in its round %d",
+                                 send->broadcast ? "send" : "broadcast", peer,
+                                 send->broadcast ? "broadcasts" : "sends", link.round);
         part->links[i] = link;
+        sender->absent[link.round] += receive->broadcast && round > 0;
         sender->unfinished[link.round]++;
         i = receive->next;
         link.piece = send->next;
@@ -192,14 +201,27 @@ static inline gcoll_status gcoll_match_rank_(const gcoll_proof_ *proof, gcoll_en
 
 /* ---- Ordering ---- */
 
-/* A receive of the part's round whose send has not been posted, or -1. */
+/* A receive of the part's round that another rank has yet to post its part of, or -1. */
 static inline int gcoll_unposted_(const gcoll_ensemble_ *s, const gcoll_part_ *part)
 {
     const gcoll_bounds_ e = gcoll_bounds_of_(&part->plan, part->round);
-    for (int i = e.start.receives; i < e.end.receives; i++)
-        if (s->parts[gcoll_receive_at_(&part->plan, i)->peer].round < part->links[i].round)
+    for (int i = e.start.receives; i < e.end.receives; i++) {
+        const gcoll_piece_ *receive = gcoll_receive_at_(&part->plan, i);
+        const gcoll_part_ *sender = &s->parts[receive->peer];
+        const int round = part->links[i].round;
+        if (sender->round < round || (receive->broadcast && sender->absent[round] > 0))
             return i;
+    }
     return -1;
+}
+
+static inline void gcoll_enter_round_(gcoll_ensemble_ *s, gcoll_part_ *part)
+{
+    const gcoll_bounds_ e = gcoll_bounds_of_(&part->plan, part->round);
+    for (int i = e.start.receives; i < e.end.receives; i++) {
+        const gcoll_piece_ *receive = gcoll_receive_at_(&part->plan, i);
+        s->parts[receive->peer].absent[part->links[i].round] -= receive->broadcast;
+    }
 }
 
 /* Runs the rank's round or ends it, if it can do either. */
@@ -217,33 +239,44 @@ static inline bool gcoll_ensemble_advance_(gcoll_ensemble_ *s, int rank)
         for (int i = e.start.receives; i < e.end.receives; i++)
             s->parts[gcoll_receive_at_(&part->plan, i)->peer].unfinished[part->links[i].round]--;
         s->turns[s->turn_count++] = turn;
-    } else {
-        part->round++;
+    } else if (++part->round < part->plan.rounds_.count) {
+        gcoll_enter_round_(s, part);
     }
     return true;
+}
+
+/* A rank that has yet to enter, or else to run, the round in which it takes something from a round
+ * of `sender`'s; and the block that is sent. */
+static inline int gcoll_laggard_(const gcoll_ensemble_ *s, int sender, int round, bool enter,
+                                 gcoll_place_ *place)
+{
+    for (int peer = 0; peer < s->size; peer++) {
+        const gcoll_part_ *other = &s->parts[peer];
+        const gcoll_plan *p = &other->plan;
+        const int next = other->round + (other->ran || (enter && other->round < p->rounds_.count));
+        for (int i = gcoll_round_start_(p, next).receives; i < p->receives_.count; i++) {
+            if (gcoll_receive_at_(p, i)->peer == sender && other->links[i].round == round) {
+                *place = gcoll_send_at_(&s->parts[sender].plan, other->links[i].piece)->place;
+                return peer;
+            }
+        }
+    }
+    return sender;
 }
 
 /* The peer that a stuck rank waits for, and with which block. */
 static inline int gcoll_awaited_(const gcoll_ensemble_ *s, int rank, gcoll_place_ *place)
 {
     const gcoll_part_ *part = &s->parts[rank];
-    if (!part->ran) {
-        const gcoll_piece_ *receive = gcoll_receive_at_(&part->plan, gcoll_unposted_(s, part));
-        *place = receive->place;
-        return receive->peer;
-    }
-    for (int peer = 0; peer < s->size; peer++) {
-        const gcoll_part_ *other = &s->parts[peer];
-        const gcoll_plan *p = &other->plan;
-        for (int i = gcoll_round_start_(p, other->round + other->ran).receives;
-             i < p->receives_.count; i++) {
-            if (gcoll_receive_at_(p, i)->peer == rank && other->links[i].round == part->round) {
-                *place = gcoll_send_at_(&part->plan, other->links[i].piece)->place;
-                return peer;
-            }
-        }
-    }
-    return rank;
+    if (part->ran)
+        return gcoll_laggard_(s, rank, part->round, false, place);
+    const int i = gcoll_unposted_(s, part), round = part->links[i].round;
+    const gcoll_piece_ *receive = gcoll_receive_at_(&part->plan, i);
+    const int peer = s->parts[receive->peer].round < round
+                         ? receive->peer
+                         : gcoll_laggard_(s, receive->peer, round, true, place);
+    *place = receive->place;
+    return peer;
 }
 
 /* Blames a rank on the cycle that `rank` waits for, since the others are only its victims. */

@@ -142,7 +142,8 @@ static inline bool gcoll_pieces_differ_(const gcoll_array_ *ours, int our_end,
 {
     for (; i < our_end; i++) {
         const gcoll_piece_ *piece = (const gcoll_piece_ *)ours->items + i;
-        if (i >= their_end || piece->peer != ((const gcoll_piece_ *)theirs->items)[i].peer) {
+        const gcoll_piece_ *twin = i < their_end ? (const gcoll_piece_ *)theirs->items + i : NULL;
+        if (!twin || piece->peer != twin->peer || piece->broadcast != twin->broadcast) {
             *place = piece->place;
             return true;
         }

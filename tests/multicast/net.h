@@ -1,0 +1,104 @@
+/* Clusters with multicast on the simulator, and the loss of chosen packets. */
+#ifndef GCOLL_TESTS_MULTICAST_NET_H
+#define GCOLL_TESTS_MULTICAST_NET_H
+
+#include "../../bench/fabric.h"
+#include "support/reference.h"
+#include "support/trial.h"
+
+enum { HEAD = sizeof(gcoll_mc_head_), PAYLOAD = 4096 - HEAD, TIMER_NS = 1000000 };
+
+static inline size_t below(uint64_t *seed, size_t n)
+{
+    return reference_random(seed) % n;
+}
+
+/* 100 Gb/s and 2 us. */
+static inline gcoll_sim_config net_fast(void)
+{
+    return (gcoll_sim_config){.cancel = true, .bits_per_second = 100e9, .latency = 2e-6};
+}
+
+static inline cluster net_make(int size, gcoll_sim_config network)
+{
+    cluster c = {0};
+    cr_assert_eq(gcoll_sim_create(size, &network, &c.sim), GCOLL_OK);
+    return c;
+}
+
+/* Starts the next rank's team. */
+static inline void net_add(cluster *c, int size, gcoll_config config)
+{
+    static table_seat table[CLUSTER_RANKS];
+    gcoll_transport transport;
+    config.clock = gcoll_sim_clock;
+    config.context = c->sim;
+    config.timeout = config.timeout != 0 ? config.timeout : 2;
+    cr_assert_eq(fabric_open(c->sim, table, c->size, size, &config, &transport), GCOLL_OK);
+    cluster_add(c, &transport, size, &config);
+}
+
+static inline cluster net_cluster(int size, gcoll_sim_config network, gcoll_config config)
+{
+    cluster c = net_make(size, network);
+    while (c.size < size)
+        net_add(&c, size, config);
+    cr_assert_eq(cluster_settle(&c), GCOLL_OK, "%s", gcoll_team_error(c.teams[0]));
+    return c;
+}
+
+static inline gcoll_mc_ *net_layer(const cluster *c, int rank)
+{
+    return c->teams[rank]->engine->transport.context;
+}
+
+static inline trial net_bcast(size_t bytes, int root, uint64_t seed)
+{
+    return (trial){.seed = seed,
+                   .call = {.collective = GCOLL_BCAST,
+                            .algorithm = &gcoll_multicast_bcast,
+                            .type = GCOLL_U8,
+                            .count = bytes,
+                            .root = root}};
+}
+
+/* Runs and checks a call, and gives its simulated nanoseconds. */
+static inline uint64_t net_time(const cluster *c, trial t)
+{
+    const uint64_t start = gcoll_sim_clock(c->sim);
+    trial_run(c, t);
+    return gcoll_sim_clock(c->sim) - start;
+}
+
+/* What a rank has sent other than in datagrams. */
+static inline uint64_t net_unicast(const cluster *c, int rank)
+{
+    const gcoll_sim_traffic traffic = gcoll_sim_traffic_of(c->sim, rank);
+    return traffic.sent - traffic.datagrams;
+}
+
+/* A rank misses `count` datagrams, after `spared` that it gets. */
+typedef struct victim {
+    int rank;
+    long spared, count;
+} victim;
+
+static inline bool net_drop(int from, int to, const void *datagram, size_t bytes, void *context)
+{
+    victim *v = context;
+    (void)from, (void)datagram, (void)bytes;
+    if (to != v->rank || v->spared-- > 0 || !v->count)
+        return false;
+    v->count--;
+    return true;
+}
+
+static inline gcoll_sim_config net_against(victim *v)
+{
+    gcoll_sim_config network = net_fast();
+    network.drop = net_drop;
+    network.context = v;
+    return network;
+}
+
+#endif
