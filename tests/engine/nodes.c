@@ -68,6 +68,17 @@ Test(nodes, scratch_is_bounded_on_every_rank)
     check_scratch(64, nodes);
 }
 
+Test(nodes, a_broadcast_has_the_same_slices_in_a_large_team)
+{
+    const gcoll_config config = {.scratch_bytes = 1 << 20};
+    cluster small = cluster_sim(2, NULL, &config), large = cluster_sim(64, NULL, &config);
+    const size_t bytes = worst_scratch(large.teams[0], &gcoll_knomial_bcast);
+    cr_assert_eq(bytes, worst_scratch(small.teams[0], &gcoll_knomial_bcast));
+    cr_assert_leq(bytes, config.scratch_bytes);
+    cluster_free(&small);
+    cluster_free(&large);
+}
+
 static const int three_nodes[] = {5, 9, 5, 9, 9, -1};
 static gcoll_post plain_send;
 static int crossings;

@@ -1,6 +1,7 @@
 /* Collectives on device buffers, through the public calls, on a simulated network. */
 #include <pthread.h>
 
+#include "../../bench/fabric.h"
 #include "network.h"
 
 TestSuite(collectives, .init = use_gpu, .timeout = 300);
@@ -37,6 +38,72 @@ Test(collectives, every_algorithm_with_loans_that_end_behind_kernels)
 {
     check_every_algorithm(LENT);
     cr_assert(!standin() || standin()->launches);
+}
+
+static uint32_t lost_packet;
+static int losses;
+
+/* Rank 2 misses one packet of each broadcast, and all that come after the last. */
+static bool lose_packet(int from, int to, const void *datagram, size_t bytes, void *context)
+{
+    gcoll_mc_head_ head;
+    (void)from, (void)context;
+    memcpy(&head, datagram, sizeof head);
+    losses += to == 2 && head.index == lost_packet;
+    return to == 2 && (head.index == lost_packet || bytes == sizeof head);
+}
+
+/* The unicast transport takes device pointers, which a datagram service cannot. */
+static network make_multicast_network(int barred)
+{
+    static table_seat table[4];
+    network n = {.size = 4};
+    CUstream stream = NULL;
+    CU(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    const gcoll_sim_config lossy = {
+        .cancel = true, .device_copy = copy_for_network, .drop = lose_packet, .context = stream};
+    const gcoll_config config = {.multicast = GCOLL_TRY, .slice_bytes = 16 << 10, .timeout = 60};
+    cr_assert_eq(gcoll_sim_create(4, &lossy, &n.sim), GCOLL_OK);
+    if (barred)
+        gcoll_sim_bar(n.sim, barred);
+    for (int r = 0; r < 4; r++) {
+        gcoll_transport transport;
+        cr_assert_eq(fabric_open(n.sim, table, r, 4, &config, &transport), GCOLL_OK);
+        cr_assert_eq(gcoll_team_create_start(&transport, r, 4, &config, &n.teams[r]), GCOLL_OK);
+    }
+    settle_network(&n);
+    return n;
+}
+
+Test(collectives, multicast_repairs_device_buffers_or_all_ranks_do_without_it)
+{
+    call c = {{.collective = GCOLL_BCAST, .type = GCOLL_U8, .count = 64 << 10}, .size = 4};
+    for (int barred = 0; barred <= 3; barred += 3) {
+        network n = make_multicast_network(barred);
+        for (lost_packet = 0; lost_packet <= 16; lost_packet += 8) { /* Of 17. */
+            losses = 0;
+            c.seed++;
+            check_call(&n, &c, DEVICE);
+            cr_assert_eq(losses, !barred);
+        }
+        free_network(&n);
+    }
+}
+
+Test(collectives, multicast_in_many_slices_on_any_memory)
+{
+    network n = make_multicast_network(0);
+    lost_packet = 1;
+    for (uint64_t i = 0; i < 4; i++) {
+        const gcoll_algorithm *a = i % 2 ? &gcoll_multicast_bcast : &gcoll_multicast_allgather;
+        const call c = {{.collective = a->collective, .algorithm = a, .count = 300001, .root = 1},
+                        .size = 4,
+                        .in_place = i >= 2,
+                        .seed = i};
+        check_call(&n, &c, i < 2 ? DEVICE : KINDS);
+    }
+    cr_assert_gt(losses, 0);
+    free_network(&n);
 }
 
 Test(collectives, custom_reducers)

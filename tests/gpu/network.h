@@ -22,6 +22,15 @@ static inline void copy_for_network(void *to, const void *from, size_t bytes, vo
     CU(cuStreamSynchronize(stream));
 }
 
+static inline void settle_network(const network *n)
+{
+    for (bool waiting = true; waiting;) {
+        waiting = false;
+        for (int r = 0; r < n->size; r++)
+            waiting |= gcoll_team_create_test(n->teams[r]) == GCOLL_IN_PROGRESS;
+    }
+}
+
 /* Slices are small, so that most calls have several. */
 static inline network make_network(int size, route way, uint64_t seed)
 {
@@ -46,11 +55,7 @@ static inline network make_network(int size, route way, uint64_t seed)
         if (gcoll_team_create_start(&transport, r, size, &config, &n.teams[r]) != GCOLL_OK)
             abort();
     }
-    for (bool waiting = true; waiting;) {
-        waiting = false;
-        for (int r = 0; r < size; r++)
-            waiting |= gcoll_team_create_test(n.teams[r]) == GCOLL_IN_PROGRESS;
-    }
+    settle_network(&n);
     return n;
 }
 

@@ -53,6 +53,7 @@ Test(catalogue, costs_on_separate_buffers)
     expect_cost(&gcoll_recursive_doubling_allgather, 8, false, (cost){3, 7, 0});
     expect_cost(&gcoll_bruck_allgather, 11, false, (cost){4, 10, 0});
     expect_cost(&gcoll_direct_allgather, 8, false, (cost){1, 1, 0});
+    expect_cost(&gcoll_multicast_allgather, 9, false, (cost){3, 1, 0});
     expect_cost(&gcoll_bruck_alltoall, 8, false, (cost){3, 12, 1});
     expect_cost(&gcoll_pairwise_alltoall, 8, false, (cost){7, 7, 0});
     expect_cost(&gcoll_direct_alltoall, 8, false, (cost){1, 7, 0});

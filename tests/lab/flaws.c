@@ -368,6 +368,52 @@ Test(flaws, wrong_block)
                 "out(1)", "block 0 of rank 0, not block 0 of rank 1");
 }
 
+/* ---- Broadcasts ---- */
+
+static void broadcast_meets_receive(gcoll_plan *p)
+{
+    if (p->rank == 2)
+        gcoll_recv(p, 0, gcoll_out(0));
+    else
+        gcoll_multicast_bcast_plan(p);
+}
+
+/* Rank 2 reaches the broadcast only after rank 1 has left it. */
+static void one_after_another(gcoll_plan *p, bool relays)
+{
+    if (p->rank == 2)
+        gcoll_recv(p, 1, gcoll_scratch(0, 0));
+    gcoll_round(p);
+    if (relays)
+        gcoll_multicast_bcast_plan(p);
+    else if (p->rank == 0)
+        gcoll_multicast(p, gcoll_out(0));
+    else
+        gcoll_recv(p, 0, gcoll_out(0));
+    gcoll_round(p);
+    if (p->rank == 1)
+        gcoll_send(p, 2, gcoll_out(0));
+}
+
+static void multicast_in_turn(gcoll_plan *p)
+{
+    one_after_another(p, false);
+}
+
+static void broadcast_in_turn(gcoll_plan *p)
+{
+    one_after_another(p, true);
+}
+
+Test(flaws, a_broadcast_needs_all_ranks_at_once)
+{
+    expect_flaw(judge(GCOLL_BCAST, broadcast_meets_receive, 0, 3), GCOLL_FLAW_CHAIN, 2, 0, "out(0)",
+                "takes for a send what rank 0 broadcasts");
+    expect_proved(judge(GCOLL_BCAST, multicast_in_turn, 0, 3));
+    expect_flaw(judge(GCOLL_BCAST, broadcast_in_turn, 0, 3), GCOLL_FLAW_DEADLOCK, 1, 0, "out(0)",
+                "rank 2, which is stuck in its round 0");
+}
+
 /* ---- Claims ---- */
 
 Test(flaws, not_a_ring)

@@ -49,6 +49,9 @@ REFUSED(send_then_multicast, GCOLL_ALLTOALL, 0, "in(1)", "sends and multicasts",
 REFUSED(multicast_then_send, GCOLL_ALLTOALL, 0, "in(0)", "sends and multicasts",
         gcoll_multicast(p, gcoll_in(1));
         gcoll_send(p, 0, gcoll_in(0)))
+REFUSED(receive_beside_a_broadcast, GCOLL_BCAST, 0, "out(0)", "a broadcast and another message",
+        gcoll_recv(p, 0, gcoll_scratch(0, 0));
+        gcoll_multicast_bcast_plan(p))
 REFUSED(unequal_ranges, GCOLL_ALLTOALL, 0, "out(1)", "different lengths",
         gcoll_copy(p, gcoll_range(gcoll_in(1), 2, 1), gcoll_out(1)))
 REFUSED(no_operand, GCOLL_ALLREDUCE, 0, "", "no operand", gcoll_combine(p, NULL, 0, gcoll_out(0)))

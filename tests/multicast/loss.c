@@ -77,17 +77,6 @@ static void run_apart(const cluster *c, trial *calls, int count, uint64_t *seed)
     }
 }
 
-/* Every root's numbers wrap within its next few broadcasts. */
-static void near_the_wrap(const cluster *c, uint32_t left)
-{
-    for (int r = 0; r < c->size; r++) {
-        gcoll_mc_ *m = net_layer(c, r);
-        m->serial = UINT32_MAX - left;
-        for (int root = 0; root < c->size; root++)
-            m->roots[root].done = m->roots[root].oldest = m->serial;
-    }
-}
-
 Test(loss, thousands_of_seeded_patterns)
 {
     static trial calls[4];
@@ -97,7 +86,7 @@ Test(loss, thousands_of_seeded_patterns)
         const int size = 1 + (int)below(&seed, run % 40 ? 9 : 40);
         const gcoll_sim_config network = any_network(&seed);
         cluster c = net_cluster(size, network, any_config(&seed));
-        near_the_wrap(&c, (uint32_t)below(&seed, 8));
+        net_near_the_wrap(&c, (uint32_t)below(&seed, 8));
         for (int i = 0; i < 4; i++)
             any_call(&calls[i], size, &seed, counts[i]);
         run_apart(&c, calls, 4, &seed);

@@ -52,6 +52,17 @@ static inline gcoll_mc_ *net_layer(const cluster *c, int rank)
     return c->teams[rank]->engine->transport.context;
 }
 
+/* Every root's numbers wrap within its next few broadcasts. */
+static inline void net_near_the_wrap(const cluster *c, uint32_t left)
+{
+    for (int r = 0; r < c->size; r++) {
+        gcoll_mc_ *m = net_layer(c, r);
+        m->serial = UINT32_MAX - left;
+        for (int root = 0; root < c->size; root++)
+            m->roots[root].done = m->roots[root].oldest = m->serial;
+    }
+}
+
 static inline trial net_bcast(size_t bytes, int root, uint64_t seed)
 {
     return (trial){.seed = seed,

@@ -30,7 +30,7 @@ typedef enum gcoll_flaw {
     GCOLL_FLAW_NOT_RING,    /**< GCOLL_RING_ONLY is false. */
     GCOLL_FLAW_UNSENT,      /**< A receive has no send. */
     GCOLL_FLAW_UNRECEIVED,  /**< A send has no receive. */
-    GCOLL_FLAW_CHAIN,       /**< A round receives more or fewer blocks than its peer's sends. */
+    GCOLL_FLAW_CHAIN,       /**< A round receives more, fewer or otherwise than its peer sends. */
     GCOLL_FLAW_DEADLOCK,    /**< Ranks wait for each other. */
     GCOLL_FLAW_MARK,        /**< An operand's mark is false. */
     GCOLL_FLAW_TWICE,       /**< A reduction holds one input twice. */
