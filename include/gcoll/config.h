@@ -61,6 +61,7 @@ typedef struct gcoll_config {
     int verbs_gid;            /**< GCOLL_GID(n). Default: RoCE v2 over IPv4, if there is one. */
     int verbs_traffic_class;  /**< From 0 to 255; on RoCE, four times the DSCP. */
     int verbs_service_level;  /**< From 0 to 15. */
+    int verbs_pkey_index;     /**< The entry of the port's table that names the partition: 0. */
     gcoll_switch gpudirect;   /**< The NIC reads and writes device memory: GCOLL_TRY. */
     double multicast_timer;   /**< Seconds until a multicast's last packets count as lost: 0.001. */
     const char *multicast_interface; /**< For UDP, as in "eth0". Default: by the routing table. */

@@ -24,8 +24,8 @@ static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int ra
 {
     if (!t->give_way_ && (!t->send || !t->recv || !t->progress || !t->close))
         return "a transport needs send, recv, progress and close";
-    if (!t->lend != !t->end_loan || !t->allocate != !t->release)
-        return "a transport needs end_loan with lend, and release with allocate";
+    if (!t->lend != !t->end_loan || !t->allocate != !t->release || !t->pin != !t->unpin)
+        return "a transport needs end_loan with lend, release with allocate, and unpin with pin";
     if ((t->tag_bits && t->tag_bits < GCOLL_MIN_TAG_BITS_) || t->tag_bits > 64)
         return "a transport needs from 16 to 64 tag bits";
     if (size < 1 || size > GCOLL_MAX_RANKS_ || rank < 0 || rank >= size)

@@ -11,9 +11,12 @@ GCOLL_API gcoll_status gcoll_world_join_start(const gcoll_bootstrap *bootstrap,
                                               const gcoll_config *config, gcoll_team **team)
 {
     gcoll_transport transport;
+    gcoll_config c;
+    gcoll_adopt_(&c, sizeof c, config);
+    c.struct_size = sizeof c;
     gcoll_no_team_yet_(team);
-    GCOLL_TRY_(gcoll_choice_open_(bootstrap, config, &transport));
-    return gcoll_team_create_start(&transport, bootstrap->rank, bootstrap->size, config, team);
+    GCOLL_TRY_(gcoll_choice_open_(bootstrap, &c, &transport));
+    return gcoll_team_create_start(&transport, bootstrap->rank, bootstrap->size, &c, team);
 }
 
 /** Makes a team of the ranks that a bootstrap reaches. If it fails, the log says why. */

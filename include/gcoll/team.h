@@ -178,6 +178,7 @@ static inline void gcoll_engine_free_(gcoll_engine_ *e)
 {
     const gcoll_allocator allocator = e->config.allocator;
     e->transport.release = NULL;
+    e->transport.unpin = NULL;
     e->transport.links_ = NULL;
     while (e->holdings)
         gcoll_let_go_(e, &e->holdings);

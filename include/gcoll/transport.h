@@ -21,6 +21,8 @@ typedef struct gcoll_transfer {
 
     struct gcoll_transfer *next; /**< The transport's to use, */
     uint64_t own[3];             /**< as are these. They start with any value. */
+
+    bool near_; /* A mixed transport gave it to the one inside the node. */
 } gcoll_transfer;
 
 /** Posts a transfer, without blocking. It answers GCOLL_OK (finished), GCOLL_IN_PROGRESS (it will
@@ -72,10 +74,17 @@ typedef struct gcoll_transport {
     gcoll_status (*allocate)(void *context, size_t bytes, void **pointer);
     /** Frees what `allocate` gave. */
     void (*release)(void *context, void *pointer);
+    /** Tells of host or device memory that stays mapped until `unpin` or `close`, so that it may be
+     *  registered once. Ranges may overlap. Device memory that a team hands over is always such. */
+    void (*pin)(void *context, void *start, size_t bytes);
+    /** Undoes a `pin` with the same arguments. */
+    void (*unpin)(void *context, void *start, size_t bytes);
 
     /* Private to the shipped transports. */
     struct gcoll_links_ *links_;
     struct gcoll_device_ **device_; /* Where the engine puts its device. */
+    /* Once that is open: GCOLL_OK if `device_memory` pays there, and else an error. */
+    gcoll_status (*reach_device_)(void *context);
     /* Once `connect` has ended: closes this transport, and gives the one that takes its place and,
      * unless `nodes` is null, each rank's node. Such a one needs no other function but `close`. */
     void (*give_way_)(void *context, struct gcoll_transport *chosen, int *nodes);

@@ -52,6 +52,14 @@ static inline size_t gcoll_round_up_(size_t bytes, size_t unit)
     return (bytes + unit - 1) & ~(unit - 1);
 }
 
+/* Whether a range holds the whole of a part. */
+static inline bool gcoll_holds_(const void *start, size_t bytes, const void *part,
+                                size_t part_bytes)
+{
+    const size_t into = (uintptr_t)part - (uintptr_t)start;
+    return into < bytes && part_bytes <= bytes - into;
+}
+
 /* FNV-1a. */
 static inline uint64_t gcoll_hash_(uint64_t hash, const void *data, size_t bytes)
 {

@@ -15,6 +15,14 @@ typedef struct network {
     gcoll_team *teams[MOST_RANKS];
 } network;
 
+/* Teams that were made on some other transport. */
+static inline network network_of(gcoll_team *const *teams, int size)
+{
+    network n = {.size = size};
+    memcpy(n.teams, teams, (size_t)size * sizeof(void *));
+    return n;
+}
+
 /* Like a NIC, it is ordered with no stream of the caller's or the library's. */
 static inline void copy_for_network(void *to, const void *from, size_t bytes, void *stream)
 {

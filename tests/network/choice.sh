@@ -9,7 +9,7 @@ for list in ucp ' "UCP", ' shm cuda_ipc 'shm ucp' ''; do
     expect 0 "$right" env GCOLL_TRANSPORTS="$list" $sum
     quiet
 done
-expect 1 "GCOLL_TRANSPORTS has 'ucx'; it takes a list of shm, cuda_ipc and ucp" \
+expect 1 "GCOLL_TRANSPORTS has 'ucx'; it takes a list of shm, cuda_ipc, ucp, verbs and mlx5" \
     env GCOLL_TRANSPORTS=shm,ucx $sum
 expect 1 'ranks 0 and 1 differ in GCOLL_TRANSPORTS' \
     gcoll-run -n 2 sh -c '[ $GCOLL_RANK = 0 ] || export GCOLL_TRANSPORTS=ucp; exec example-allreduce'

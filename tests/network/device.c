@@ -18,13 +18,6 @@ static size_t moved_by_ucx(void)
     return address ? moved() : 0;
 }
 
-static network network_of(const cluster *c)
-{
-    network n = {.size = c->size};
-    memcpy(n.teams, c->teams, sizeof n.teams);
-    return n;
-}
-
 Test(device, every_algorithm_in_every_form)
 {
     uint64_t seed = 1;
@@ -32,7 +25,7 @@ Test(device, every_algorithm_in_every_form)
         const int size = i / 2 == MIXED ? ENDS : 3;
         cluster c = ends_cluster((form)(i / 2), size,
                                  (gcoll_config){.zero_copy = i % 2, .slice_bytes = 1024});
-        const network n = network_of(&c);
+        const network n = network_of(c.teams, c.size);
         const size_t before = moved_by_ucx();
         for (int a = 0; nth_algorithm(a); a++) {
             const kind kinds[] = {DEVICE, MANAGED, KINDS};
@@ -56,7 +49,7 @@ Test(device, a_process_has_a_transport_for_each_gpu)
     if (devices < 2)
         cr_skip_test("this needs two GPUs");
     cluster c = ends_cluster(OWN, 2, (gcoll_config){.zero_copy = true});
-    const network n = network_of(&c);
+    const network n = network_of(c.teams, c.size);
     const call sum = {{.type = GCOLL_I32, .count = 20000}, .size = 2};
     part parts[2];
     for (int r = 0; r < 2; r++) {

@@ -30,15 +30,6 @@ static inline void ends_confine(void)
     setenv("UCX_NET_DEVICES", "lo", 1);
 }
 
-static inline void ends_connect(const gcoll_transport *ends, int size)
-{
-    for (int ready = 0, r = 0; ready < size; r = (r + 1) % size) {
-        const gcoll_status status = ends[r].connect(ends[r].context);
-        cr_assert_geq(status, 0, "%s", ends[r].error(ends[r].context));
-        ready = status == GCOLL_OK ? ready + 1 : 0;
-    }
-}
-
 static inline void ends_open_own(int size, gcoll_transport *ends)
 {
     static table_seat table[ENDS];
@@ -99,7 +90,7 @@ static inline void owners_start(int size)
 {
     gcoll_transport ends[ENDS];
     ends_open_own(size, ends);
-    ends_connect(ends, size);
+    cr_assert_eq(cluster_connect(ends, size), GCOLL_OK, "%s", ends->error(ends->context));
     for (int r = 0; r < size; r++) {
         owners[r] = (owner){.ucp = ends[r].context};
         for (int peer = 0; peer < size; peer++)
@@ -126,37 +117,16 @@ static inline void ends_borrow(int size, bool passive, gcoll_transport *ends)
     }
 }
 
-static inline void ends_mix(int size, gcoll_transport *ends)
-{
-    const gcoll_allocator heap = {0};
-    ends_open_own(size, ends);
-    ends_connect(ends, size);
-    for (int node = 0; node < size; node++) {
-        gcoll_transport near[ENDS];
-        int count = 0, ranks[ENDS];
-        for (int r = 0; r < size; r++)
-            if (ends_nodes[r] == node)
-                ranks[count++] = r;
-        cluster_open_ipc(count, NULL, near);
-        ends_connect(near, count);
-        for (int i = 0; i < count; i++) {
-            gcoll_transport *end = &ends[ranks[i]];
-            cr_assert_eq(gcoll_mix_(&near[i], end, ends_nodes, ranks[i], size, &heap, end),
-                         GCOLL_OK);
-        }
-    }
-}
-
 static inline void ends_open(form f, int size, gcoll_transport *ends)
 {
     if (size > ENDS)
         abort();
-    if (f == OWN)
+    if (f == OWN || f == MIXED)
         ends_open_own(size, ends);
-    else if (f == MIXED)
-        ends_mix(size, ends);
     else
         ends_borrow(size, f == PASSIVE, ends);
+    if (f == MIXED)
+        cluster_mix(ends, size, ends_nodes);
 }
 
 static inline cluster ends_cluster(form f, int size, gcoll_config config)

@@ -37,17 +37,12 @@ static void check_nodes(void)
 
 static void check_results(void)
 {
-    uint64_t seed = 0;
-    for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a; a++)
-        for (size_t count = 1; count < 50000; count *= 200, seed++)
-            for (int named = 0; named <= !((*a)->traits & GCOLL_NEEDS_MULTICAST); named++)
-                run_trial(world, (trial){.seed = seed,
-                                         .in_place = seed,
-                                         .call = {.collective = (*a)->collective,
-                                                  .algorithm = named ? *a : NULL,
-                                                  .type = GCOLL_I32,
-                                                  .count = count,
-                                                  .root = (int)(seed % RANKS)}});
+    trial t;
+    for (size_t i = 0; trial_next(&t, &i, RANKS, false);) {
+        run_trial(world, t);
+        t.call.algorithm = NULL;
+        run_trial(world, t);
+    }
 }
 
 /* What this node's interface has received, once all ranks are here. */

@@ -43,20 +43,10 @@ Test(ucp, conforms_mixed_with_shm)
 
 Test(ucp, runs_every_algorithm_in_every_form)
 {
-    uint64_t seed = 0;
     for (form f = OWN; f < FORMS; f++) {
         const int size = f == MIXED ? ENDS : 2 + (int)f;
         cluster c = ends_cluster(f, size, (gcoll_config){.zero_copy = f % 2});
-        for (const gcoll_algorithm *const *a = gcoll_algorithms(); *a; a++)
-            for (size_t count = 1; count < 50000 && !((*a)->traits & GCOLL_NEEDS_MULTICAST);
-                 count *= 200, seed++)
-                trial_run(&c, (trial){.seed = seed,
-                                      .in_place = seed,
-                                      .call = {.collective = (*a)->collective,
-                                               .algorithm = *a,
-                                               .type = GCOLL_I32,
-                                               .count = count,
-                                               .root = (int)seed % size}});
+        trial_run_all(&c);
         cluster_free(&c);
     }
 }
@@ -187,7 +177,7 @@ Test(ucp, closing_ends_a_receive_that_is_under_way)
     gcoll_transfer t[2];
     data[0][0] = 1;
     ends_open(OWN, 2, ends);
-    ends_connect(ends, 2);
+    cr_assert_eq(cluster_connect(ends, 2), GCOLL_OK);
     for (int r = 0; r < 2; r++) {
         t[r] = (gcoll_transfer){.peer = !r, .data = data[r], .bytes = sizeof data[r]};
         t[r].status = (r ? ends[r].recv : ends[r].send)(ends[r].context, &t[r]);

@@ -1,6 +1,7 @@
 #include "cluster.h"
 
 #include <gcoll/transport/cuda_ipc.h>
+#include <gcoll/transport/mixed.h>
 
 #include "../../bench/table.h"
 
@@ -84,6 +85,38 @@ void cluster_open_shm(int size, const gcoll_config *config, gcoll_transport *tra
 void cluster_open_ipc(int size, const gcoll_config *config, gcoll_transport *transports)
 {
     open_all(gcoll_cuda_ipc_open, size, config, transports);
+}
+
+gcoll_status cluster_connect(const gcoll_transport *ends, int size)
+{
+    gcoll_status statuses[CLUSTER_RANKS];
+    for (int r = 0; r < size; r++)
+        statuses[r] = GCOLL_IN_PROGRESS;
+    for (int ended = 0, r = 0; ended < size; r = (r + 1) % size)
+        if (statuses[r] == GCOLL_IN_PROGRESS)
+            ended += (statuses[r] = ends[r].connect(ends[r].context)) != GCOLL_IN_PROGRESS;
+    for (int r = 1; r < size; r++)
+        cr_assert_eq(statuses[r], statuses[0], "%s", ends[r].error(ends[r].context));
+    return size > 0 ? statuses[0] : GCOLL_OK;
+}
+
+void cluster_mix(gcoll_transport *ends, int size, const int *nodes)
+{
+    const gcoll_allocator heap = {0};
+    cr_assert_eq(cluster_connect(ends, size), GCOLL_OK, "%s", ends->error(ends->context));
+    for (int node = 0; node < size; node++) {
+        gcoll_transport near[CLUSTER_RANKS];
+        int count = 0, ranks[CLUSTER_RANKS];
+        for (int r = 0; r < size; r++)
+            if (nodes[r] == node)
+                ranks[count++] = r;
+        cluster_open_ipc(count, NULL, near);
+        cr_assert_eq(cluster_connect(near, count), GCOLL_OK);
+        for (int i = 0; i < count; i++) {
+            gcoll_transport *end = &ends[ranks[i]];
+            cr_assert_eq(gcoll_mix_(&near[i], end, nodes, ranks[i], size, &heap, end), GCOLL_OK);
+        }
+    }
 }
 
 cluster cluster_shm(int size, const gcoll_config *config)

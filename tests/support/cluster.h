@@ -32,6 +32,12 @@ gcoll_status cluster_settle(cluster *c);
 void cluster_open_shm(int size, const gcoll_config *config, gcoll_transport *transports);
 void cluster_open_ipc(int size, const gcoll_config *config, gcoll_transport *transports);
 
+/* Polls each end's `connect` in turn. All must end with the same status, which this gives. */
+gcoll_status cluster_connect(const gcoll_transport *ends, int size);
+
+/* Connects the ends, and mixes each with cuda_ipc for its node. Nodes are numbered below `size`. */
+void cluster_mix(gcoll_transport *ends, int size, const int *nodes);
+
 /* Tests requests in turn until all have ended, and gives the worst status. Null ones are skipped.
  */
 gcoll_status cluster_finish(gcoll_request *const *requests, int count);

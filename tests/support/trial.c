@@ -165,3 +165,26 @@ void trial_run(const cluster *c, trial t)
     trial_check(&t);
     trial_free(&t);
 }
+
+bool trial_next(trial *t, size_t *index, int size, bool multicast)
+{
+    const size_t counts[] = {1, 200, 40000}, i = (*index)++;
+    const gcoll_algorithm *a = gcoll_algorithms()[i / 3];
+    if (a)
+        *t = (trial){
+            .seed = i,
+            .in_place = i,
+            .call = {.collective = a->collective,
+                     .algorithm = multicast || !(a->traits & GCOLL_NEEDS_MULTICAST) ? a : NULL,
+                     .type = GCOLL_I32,
+                     .count = counts[i % 3],
+                     .root = (int)i % size}};
+    return a != NULL;
+}
+
+void trial_run_all(const cluster *c)
+{
+    trial t;
+    for (size_t i = 0; trial_next(&t, &i, c->size, false);)
+        trial_run(c, t);
+}

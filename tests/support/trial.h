@@ -39,4 +39,11 @@ void trial_free(trial *t);
 /* All of the above, with the call run on a cluster. */
 void trial_run(const cluster *c, trial t);
 
+/* The next of a series that has every algorithm at three sizes; false after the last. `index`
+ * starts at 0. Those that need multicast are left to the team's rules, unless it has that. */
+bool trial_next(trial *t, size_t *index, int size, bool multicast);
+
+/* Runs that series on a cluster. */
+void trial_run_all(const cluster *c);
+
 #endif

@@ -194,6 +194,16 @@ static inline bool gcoll_cuda_is_managed_(gcoll_device_ *device, const void *poi
     return managed;
 }
 
+static inline gcoll_status gcoll_cuda_export_pages_(gcoll_device_ *device, void *start,
+                                                    size_t bytes, int *descriptor)
+{
+    gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
+    GCOLL_TRY_(gcoll_cuda_enter_(cuda));
+    const gcoll_cu_result_ result = cuda->cu.MemGetHandleForAddressRange(
+        descriptor, gcoll_cu_address_of_(start), bytes, GCOLL_CU_DMABUF_, 0);
+    return gcoll_cuda_leave_(cuda, gcoll_cuda_check_(cuda, "export a dmabuf", result));
+}
+
 static inline void gcoll_cuda_close_(gcoll_device_ *device)
 {
     gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
@@ -229,6 +239,7 @@ static inline gcoll_status gcoll_cuda_make_device_(const gcoll_allocator *alloca
     cuda->device.enter = gcoll_cuda_let_in_;
     cuda->device.leave = gcoll_cuda_let_out_;
     cuda->device.is_managed = gcoll_cuda_is_managed_;
+    cuda->device.export_pages = gcoll_cuda_export_pages_;
     cuda->device.busy = gcoll_cuda_busy_;
     cuda->device.close = gcoll_cuda_close_;
     *out = &cuda->device;

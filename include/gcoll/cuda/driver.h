@@ -41,6 +41,7 @@ typedef struct gcoll_cu_handle_ {
     X(MAPPED, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                        \
     X(REGISTER_MAPPED, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                                            \
     X(LAZY_PEER_ACCESS, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1)                                     \
+    X(DMABUF, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 1)                                              \
     X(MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                               \
     X(RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                                  \
     X(NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                                     \
@@ -78,6 +79,8 @@ typedef struct gcoll_cu_handle_ {
     X(MemHostUnregister, "", void *)                                                               \
     X(MemHostGetDevicePointer, "_v2", gcoll_cu_address_ *, void *, unsigned)                       \
     X(MemGetAddressRange, "_v2", gcoll_cu_address_ *, size_t *, gcoll_cu_address_)                 \
+    X(MemGetHandleForAddressRange, "", void *, gcoll_cu_address_, size_t, unsigned,                \
+      unsigned long long)                                                                          \
     X(IpcGetMemHandle, "", gcoll_cu_handle_ *, gcoll_cu_address_)                                  \
     X(IpcOpenMemHandle, "_v2", gcoll_cu_address_ *, gcoll_cu_handle_, unsigned)                    \
     X(IpcCloseMemHandle, "", gcoll_cu_address_)                                                    \

@@ -39,6 +39,8 @@ struct gcoll_device_ {
     gcoll_status (*enter)(gcoll_device_ *device);
     void (*leave)(gcoll_device_ *device);
     bool (*is_managed)(gcoll_device_ *device, const void *pointer);
+    /* Gives a dmabuf descriptor of whole host pages of device memory, for the caller to close. */
+    gcoll_status (*export_pages)(gcoll_device_ *device, void *start, size_t bytes, int *descriptor);
     /* Whether any queue has work, for which `release` and `close` would wait. */
     bool (*busy)(gcoll_device_ *device);
     /* Frees the queues and the device itself. */

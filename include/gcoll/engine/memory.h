@@ -61,10 +61,20 @@ static inline gcoll_holding_ **gcoll_find_holding_(gcoll_engine_ *e, const void 
     return link;
 }
 
+static inline bool gcoll_is_held_(const gcoll_engine_ *e, const void *start, size_t bytes)
+{
+    const gcoll_holding_ *h = e->holdings;
+    while (h && !gcoll_holds_(h->pointer, h->bytes, start, bytes))
+        h = h->next;
+    return h != NULL;
+}
+
 /* A transport that has closed has seen to its own memory, and to what its links shared. */
 static inline void gcoll_let_go_(gcoll_engine_ *e, gcoll_holding_ **link)
 {
     gcoll_holding_ *h = *link;
+    if (h->bytes && e->transport.unpin)
+        e->transport.unpin(e->transport.context, h->pointer, h->bytes);
     if (h->ticket != GCOLL_NO_TICKET_) {
         if (e->transport.links_)
             e->transport.links_->withdraw(e->transport.links_, h->ticket);
@@ -90,6 +100,7 @@ static inline gcoll_status gcoll_hold_(gcoll_team *team, gcoll_source_ source, s
         return gcoll_no_memory_(team, sizeof *h);
     h->next = e->holdings;
     h->pointer = source == GCOLL_REGISTERED_ ? *pointer : NULL;
+    h->bytes = 0;
     h->source = GCOLL_REGISTERED_; /* There is nothing to free yet. */
     h->ticket = GCOLL_NO_TICKET_;
     e->holdings = h;
@@ -99,7 +110,10 @@ static inline gcoll_status gcoll_hold_(gcoll_team *team, gcoll_source_ source, s
         return status;
     }
     *pointer = h->pointer;
+    h->bytes = bytes;
     h->source = source;
+    if (bytes && e->transport.pin)
+        e->transport.pin(e->transport.context, h->pointer, bytes);
     if (links && source == GCOLL_DEVICE_)
         h->ticket = links->share(links, h->pointer, true);
     return GCOLL_OK;

@@ -7,7 +7,8 @@
 
 static inline gcoll_status gcoll_locate_buffer_(gcoll_request *r, int which)
 {
-    gcoll_links_ *links = r->team->engine->transport.links_;
+    const gcoll_engine_ *e = r->team->engine;
+    gcoll_links_ *links = e->transport.links_;
     gcoll_buffer_ *b = &r->buffers[which];
     const size_t bytes = r->extent.used[which];
     gcoll_memory memory = bytes ? r->args.memory : GCOLL_MEMORY_HOST;
@@ -16,22 +17,35 @@ static inline gcoll_status gcoll_locate_buffer_(gcoll_request *r, int which)
         GCOLL_TRY_(gcoll_find_kind_(r->team, b->start, &memory));
     const bool on_device = memory == GCOLL_MEMORY_CUDA;
     if (declared && !on_device)
-        return r->team->engine->barred
-                   ? gcoll_no_device_(r->team)
-                   : GCOLL_REFUSE_(r, "%s",
-                                   "a buffer declared as GCOLL_MEMORY_CUDA is host memory");
-    const bool hidden =
-        on_device && links && !r->fused && !links->is_shared(links, b->start, bytes);
+        return e->barred ? gcoll_no_device_(r->team)
+                         : GCOLL_REFUSE_(r, "%s",
+                                         "a buffer declared as GCOLL_MEMORY_CUDA is host memory");
+    const bool hidden = on_device && !r->fused &&
+                        ((links && !links->is_shared(links, b->start, bytes)) ||
+                         (e->transport.pin && !gcoll_is_held_(e, b->start, bytes)));
     r->shaped &= b->on_device == on_device && b->hidden == hidden;
     b->on_device = on_device;
     b->hidden = hidden;
     return GCOLL_OK;
 }
 
+/* Whether the transport is to get device pointers. */
+static inline gcoll_status gcoll_goes_direct_(gcoll_team *team, bool *direct)
+{
+    const gcoll_engine_ *e = team->engine;
+    const gcoll_transport *t = &e->transport;
+    const gcoll_status reach =
+        t->device_memory && t->reach_device_ ? t->reach_device_(t->context) : GCOLL_OK;
+    *direct = t->device_memory && reach == GCOLL_OK && (!t->links_ || t->links_->usable(t->links_));
+    if (reach == GCOLL_OK || e->config.gpudirect != GCOLL_ON)
+        return GCOLL_OK;
+    return GCOLL_FAIL_(&team->error, reach, "gpudirect is on, but %.340s",
+                       gcoll_transport_error_(e, reach));
+}
+
 static inline gcoll_status gcoll_find_buffers_(gcoll_request *r)
 {
     const gcoll_engine_ *e = r->team->engine;
-    const gcoll_transport *t = &e->transport;
     const size_t *used = r->extent.used;
     r->buffers[GCOLL_IN_].start = used[GCOLL_IN_] ? (char *)(uintptr_t)r->args.in : NULL;
     r->buffers[GCOLL_OUT_].start = used[GCOLL_OUT_] ? (char *)r->args.out : NULL;
@@ -39,8 +53,9 @@ static inline gcoll_status gcoll_find_buffers_(gcoll_request *r)
         return GCOLL_OK; /* They can only be on the host again. */
     GCOLL_TRY_(gcoll_locate_buffer_(r, GCOLL_IN_));
     GCOLL_TRY_(gcoll_locate_buffer_(r, GCOLL_OUT_));
-    const bool direct = gcoll_uses_device_(r) && t->device_memory && !gcoll_broadcasts_(r) &&
-                        (!t->links_ || t->links_->usable(t->links_));
+    bool direct = false;
+    if (gcoll_uses_device_(r) && !gcoll_broadcasts_(r))
+        GCOLL_TRY_(gcoll_goes_direct_(r->team, &direct));
     r->shaped &= r->direct == direct;
     r->direct = direct;
     return r->args.stream && !gcoll_uses_device_(r) ? gcoll_open_device_(r->team, -1) : GCOLL_OK;
@@ -66,12 +81,16 @@ static inline bool gcoll_runs_on_device_(const gcoll_request *r)
     return r->direct && (in->on_device || !in->start) && (out->on_device || !out->start);
 }
 
-/* What is sent from a buffer that peers cannot read goes from a shadow, which they can. */
+/* What is sent from a buffer that peers cannot read goes from a shadow, which they can. A transport
+ * that pins needs that for receives too. */
 static inline bool gcoll_needs_shadow_(const gcoll_request *r, int which)
 {
     const gcoll_buffer_ *b = &r->buffers[which];
-    return b->start && (b->on_device != r->on_device || gcoll_must_shield_(r) ||
-                        (b->hidden && r->schedule->needs.sends[which]));
+    const gcoll_needs_ *n = &r->schedule->needs;
+    const bool travels =
+        n->sends[which] || (r->team->engine->transport.pin && n->messages && which == GCOLL_OUT_);
+    return b->start &&
+           (b->on_device != r->on_device || gcoll_must_shield_(r) || (b->hidden && travels));
 }
 
 static inline bool gcoll_moves_to_front_(const gcoll_request *r)

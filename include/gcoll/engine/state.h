@@ -62,7 +62,7 @@ typedef enum gcoll_source_ {
 typedef struct gcoll_buffer_ {
     char *start; /* Null if the call does not use it. */
     bool on_device;
-    bool hidden;   /* It is on the device, where the transport cannot lend it. */
+    bool hidden;   /* It is on the device, where the transport cannot reach it. */
     size_t shadow; /* Where a lane keeps its copy of a slice; GCOLL_NO_SHADOW_ to work in place. */
 } gcoll_buffer_;
 
@@ -155,6 +155,7 @@ struct gcoll_team {
 typedef struct gcoll_holding_ {
     struct gcoll_holding_ *next;
     void *pointer;
+    size_t bytes; /* 0 until it is there. */
     gcoll_source_ source;
     int ticket; /* If the links share it. */
 } gcoll_holding_;

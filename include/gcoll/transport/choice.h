@@ -1,26 +1,26 @@
 /* The world's transport until its ranks have met. It finds their nodes and connects cuda_ipc or shm
- * inside those and ucp between them, and then gives way to the one that is needed, or to both.
- * Every rank takes each step, and learns of any failure in it. */
+ * inside those and ucp or verbs between them, and then gives way to the one that is needed, or to
+ * both. Every rank takes each step, and learns of any failure in it. */
 #ifndef GCOLL_TRANSPORT_CHOICE_H
 #define GCOLL_TRANSPORT_CHOICE_H
 
-#include "choice/names.h"
+#include "choice/far.h"
 #include "choice/nodes.h"
 #include "cuda_ipc.h"
 #include "mixed.h"
 
-#if __has_include(<ucp/api/ucp.h>)
-#include <ucp/api/ucp_version.h>
-#if UCP_API_VERSION >= UCP_VERSION(1, 13)
-#include "ucp.h"
-#endif
-#endif
-
-enum { GCOLL_CHOICE_GREET_, GCOLL_CHOICE_LEAD_, GCOLL_CHOICE_NEAR_, GCOLL_CHOICE_FAR_ };
+enum {
+    GCOLL_CHOICE_GREET_,
+    GCOLL_CHOICE_LEAD_,
+    GCOLL_CHOICE_NEAR_,
+    GCOLL_CHOICE_FAR_,
+    GCOLL_CHOICE_GROUP_
+};
 
 typedef struct gcoll_choice_ {
-    gcoll_bootstrap bootstrap;
+    gcoll_bootstrap given, bootstrap; /* The latter notes a failure of the former. */
     gcoll_config config;
+    gcoll_setting_texts_ texts;
     gcoll_error_ error;
     uint64_t named; /* The transports. */
     int stage, socket;
@@ -28,9 +28,34 @@ typedef struct gcoll_choice_ {
     gcoll_transport near, far; /* A null context unless it is open. */
     gcoll_status near_status;  /* Of this rank's part in connecting that. */
     gcoll_status verdict;      /* Of the last swap of reports. */
-    gcoll_status broken;       /* The bootstrap's failure, under a node's allgather. */
+    gcoll_status broken;       /* A failure that the others may not know of. */
     gcoll_report_ report, *reports;
 } gcoll_choice_;
+
+static inline gcoll_status gcoll_choice_relay_(void *context, const void *mine, void *all,
+                                               size_t bytes)
+{
+    gcoll_choice_ *c = (gcoll_choice_ *)context;
+    const gcoll_status status = c->given.allgather(c->given.context, mine, all, bytes);
+    c->broken = status < 0 ? status : GCOLL_OK;
+    return status;
+}
+
+/* Whether no rank is to share memory with another. */
+static inline bool gcoll_choice_is_far_only_(const gcoll_choice_ *c)
+{
+    return c->named && !(c->named & GCOLL_USE_NEAR_);
+}
+
+/* Has rank 0 say what all go on with, after the failure in `error`. */
+static inline void gcoll_choice_fall_back_(gcoll_choice_ *c, const char *how)
+{
+    gcoll_error_ sentence;
+    gcoll_write_error_(&sentence, "using %s%s, because %.360s", gcoll_far_name_(c->named), how,
+                       c->error.text);
+    if (c->bootstrap.rank == 0)
+        gcoll_log_(&c->config, sentence.text);
+}
 
 /* Swaps reports. One of a failure is the verdict; what this gives is the bootstrap's. */
 static inline gcoll_status gcoll_choice_confer_(gcoll_choice_ *c)
@@ -53,13 +78,15 @@ static inline gcoll_status gcoll_choice_greet_(gcoll_choice_ *c)
 {
     GCOLL_TRY_(gcoll_choice_confer_(c));
     GCOLL_TRY_(c->verdict);
-    for (int i = 0; i < c->bootstrap.size; i++)
-        if (c->reports[i].words[1] != c->reports[0].words[1])
+    for (int i = 0; i < c->bootstrap.size; i++) {
+        const uint64_t difference = c->reports[i].words[1] ^ c->reports[0].words[1];
+        if (difference)
             return GCOLL_FAIL_(&c->error, GCOLL_ERR_MISMATCH,
-                               "ranks 0 and %d differ in GCOLL_TRANSPORTS or the config's "
-                               "transports, which must be the same on all",
-                               i);
-    if (c->named == GCOLL_USE_UCP_)
+                               "ranks 0 and %d differ in %s, which must be the same on all", i,
+                               (uint32_t)difference ? "GCOLL_TRANSPORTS or the config's transports"
+                                                    : "GCOLL_MULTICAST or the config's multicast");
+    }
+    if (gcoll_choice_is_far_only_(c))
         return gcoll_choice_part_(c);
     c->report.words[0] = (uint64_t)gcoll_find_leader_(c->socket, c->reports, c->bootstrap.rank);
     c->report.words[1] = 0;
@@ -110,10 +137,10 @@ static inline gcoll_status gcoll_choice_lead_(gcoll_choice_ *c)
     GCOLL_TRY_(gcoll_choice_confer_(c));
     gcoll_close_(&c->socket);
     c->node_count = gcoll_group_by_leader_(c->reports, c->bootstrap.size, c->nodes);
-    if (c->node_count > 1 && c->named && !(c->named & GCOLL_USE_UCP_))
+    if (c->node_count > 1 && c->named && !(c->named & GCOLL_USE_FAR_))
         return GCOLL_FAIL_(&c->error, GCOLL_ERR_UNSUPPORTED,
                            "the ranks are on %d nodes that share no memory, and the transports "
-                           "that are named leave out ucp",
+                           "that are named leave out ucp and verbs",
                            c->node_count);
     if (c->node_count > 1 && c->node_count == c->bootstrap.size)
         return gcoll_choice_part_(c);
@@ -146,49 +173,68 @@ static inline gcoll_status gcoll_choice_near_(gcoll_choice_ *c)
             break;
     }
     c->stage++;
-    if (c->verdict == GCOLL_OK || !(c->named & GCOLL_USE_UCP_))
+    if (c->verdict == GCOLL_OK || !(c->named & GCOLL_USE_FAR_))
         return c->verdict;
-    gcoll_write_error_(&c->report.why, "using ucp alone, because %.360s", c->error.text);
-    if (c->bootstrap.rank == 0)
-        gcoll_log_(&c->config, c->report.why.text);
+    gcoll_choice_fall_back_(c, " alone");
     gcoll_shut_(&c->near);
     return gcoll_choice_part_(c);
 }
 
-static inline gcoll_status gcoll_choice_open_far_(gcoll_choice_ *c)
+/* A rank that lacks the transport takes the others' first step with them, to say so. */
+static inline gcoll_status gcoll_choice_try_far_(gcoll_choice_ *c)
 {
-#ifdef GCOLL_TRANSPORT_UCP_H
-    gcoll_transport far;
-    const gcoll_status status = gcoll_ucp_open(&c->bootstrap, &c->config, &far);
+    const char *name = gcoll_far_name_(c->named);
+    gcoll_status status =
+        c->far.context ? GCOLL_OK : gcoll_far_open_(c->named, &c->bootstrap, &c->config, &c->far);
+    if (status == GCOLL_ERR_UNSUPPORTED) {
+        c->report.status = GCOLL_FAIL_(
+            &c->report.why, status,
+            "%s is unavailable on rank %d, because the program was compiled without the headers of "
+            "%s",
+            name, c->bootstrap.rank,
+            c->named & GCOLL_USE_RDMA_ ? "libibverbs" : "UCX 1.13 or later");
+        GCOLL_TRY_(gcoll_choice_confer_(c));
+        return c->verdict;
+    }
     if (status != GCOLL_OK)
-        return GCOLL_FAIL_(&c->error, status, "ucp could not be opened");
-    c->far = far;
-    return GCOLL_OK;
-#else
-    c->report.status = GCOLL_FAIL_(&c->report.why, GCOLL_ERR_UNSUPPORTED,
-                                   "ucp is unavailable on rank %d, because the program was "
-                                   "compiled without the headers of UCX 1.13 or later",
-                                   c->bootstrap.rank);
-    GCOLL_TRY_(gcoll_choice_confer_(c)); /* As ranks that have ucp do first. */
-    return gcoll_first_failure_(c->reports, c->bootstrap.size, &c->error);
-#endif
+        return c->broken = GCOLL_FAIL_(&c->error, status, "%s could not be opened", name);
+    status = c->far.connect(c->far.context);
+    return GCOLL_FAIL_(&c->error, status, "%s", c->far.error(c->far.context));
 }
 
 static inline gcoll_status gcoll_choice_far_(gcoll_choice_ *c)
 {
     const gcoll_bootstrap *b = &c->bootstrap;
-    if (c->near.context && c->node_count == 1)
-        return GCOLL_OK;
-    if (!c->far.context)
-        GCOLL_TRY_(gcoll_choice_open_far_(c));
-    const gcoll_status status = c->far.connect(c->far.context);
-    if (status != GCOLL_OK)
-        return GCOLL_FAIL_(&c->error, status, "%s", c->far.error(c->far.context));
+    gcoll_status status = gcoll_choice_try_far_(c);
+    if (status < 0 && !c->broken && c->named & GCOLL_USE_RDMA_ && c->named & GCOLL_USE_UCP_) {
+        c->named &= ~(uint64_t)GCOLL_USE_RDMA_;
+        gcoll_choice_fall_back_(c, "");
+        gcoll_shut_(&c->far);
+        status = gcoll_choice_try_far_(c);
+    }
+    GCOLL_TRY_(status);
+    c->stage++;
     if (!c->near.context)
         return GCOLL_OK;
     if (gcoll_mix_(&c->near, &c->far, c->nodes, b->rank, b->size, &c->config.allocator, &c->far))
         return GCOLL_FAIL_(&c->error, GCOLL_ERR_MEMORY, "no memory for the team's transport");
     c->near.context = NULL;
+    return GCOLL_OK;
+}
+
+static inline gcoll_status gcoll_choice_group_(gcoll_choice_ *c)
+{
+    gcoll_transport *far = &c->far;
+    if (c->config.multicast == GCOLL_OFF)
+        return GCOLL_OK;
+    gcoll_status status = far->give_way_
+                              ? GCOLL_OK
+                              : gcoll_far_add_multicast_(c->named, &c->bootstrap, &c->config, far);
+    if (status != GCOLL_OK)
+        return GCOLL_FAIL_(&c->error, status, "multicast could not be opened");
+    if ((status = far->connect(far->context)) != GCOLL_OK)
+        return GCOLL_FAIL_(&c->error, status, "%s", far->error(far->context));
+    far->give_way_(far->context, far, NULL);
     return GCOLL_OK;
 }
 
@@ -201,7 +247,11 @@ static inline gcoll_status gcoll_choice_connect_(void *context)
         GCOLL_TRY_(gcoll_choice_lead_(c));
     if (c->stage == GCOLL_CHOICE_NEAR_)
         GCOLL_TRY_(gcoll_choice_near_(c));
-    return gcoll_choice_far_(c);
+    if (c->near.context && c->node_count == 1)
+        return GCOLL_OK;
+    if (c->stage == GCOLL_CHOICE_FAR_)
+        GCOLL_TRY_(gcoll_choice_far_(c));
+    return gcoll_choice_group_(c);
 }
 
 static inline gcoll_status gcoll_choice_close_(void *context)
@@ -230,9 +280,22 @@ static inline const char *gcoll_choice_error_(void *context)
     return ((gcoll_choice_ *)context)->error.text;
 }
 
+/* A bad setting goes in the report. The engine's config gets those that are the engine's. */
+static inline void gcoll_choice_read_(gcoll_choice_ *c, gcoll_config *engines)
+{
+    gcoll_config own = *engines;
+    const gcoll_status status = gcoll_read_settings_(&own, &c->texts, &c->named, &c->error);
+    if (status != GCOLL_OK)
+        c->report.status = GCOLL_FAIL_(&c->report.why, status, "on rank %d, %.360s",
+                                       c->bootstrap.rank, c->error.text);
+    c->report.words[1] = (uint64_t)own.multicast << 32 | c->named;
+    c->config = gcoll_config_complete_(&own);
+    engines->gpudirect = own.gpudirect;
+    engines->node_alltoall = own.node_alltoall;
+}
+
 static inline gcoll_status gcoll_choice_open_(const gcoll_bootstrap *bootstrap,
-                                              const gcoll_config *config,
-                                              gcoll_transport *transport)
+                                              gcoll_config *config, gcoll_transport *transport)
 {
     const gcoll_config complete = gcoll_config_complete_(config);
     gcoll_bootstrap b;
@@ -241,13 +304,13 @@ static inline gcoll_status gcoll_choice_open_(const gcoll_bootstrap *bootstrap,
         &complete.allocator, sizeof *c + (size_t)b.size * (sizeof c->report + sizeof *c->nodes));
     if (!c)
         return gcoll_log_(&complete, "no memory to meet the other ranks"), GCOLL_ERR_MEMORY;
-    c->bootstrap = b;
-    c->config = complete;
+    c->given = c->bootstrap = b;
+    c->bootstrap.allgather = gcoll_choice_relay_;
+    c->bootstrap.context = c;
     c->reports = (gcoll_report_ *)(c + 1);
     c->nodes = (int *)(c->reports + b.size);
-    c->report.status = gcoll_read_transports_(&complete, b.rank, &c->named, &c->report.why);
-    c->report.words[1] = c->named;
-    if (gcoll_shm_listen_(&c->report.words[0], &c->socket) && c->named != GCOLL_USE_UCP_)
+    gcoll_choice_read_(c, config);
+    if (gcoll_shm_listen_(&c->report.words[0], &c->socket) && !gcoll_choice_is_far_only_(c))
         c->report.status =
             GCOLL_FAIL_(&c->report.why, GCOLL_ERR_SYSTEM,
                         "rank %d could not open a Unix socket: %s", b.rank, strerror(errno));

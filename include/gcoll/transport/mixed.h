@@ -21,7 +21,8 @@ static inline gcoll_status gcoll_mixed_post_(gcoll_mixed_ *m, gcoll_post near, g
                                              gcoll_transfer *t)
 {
     const int peer = t->peer;
-    if (m->places[peer] < 0)
+    t->near_ = m->places[peer] >= 0;
+    if (!t->near_)
         return far(m->far.context, t);
     t->peer = m->places[peer];
     const gcoll_status status = near(m->near.context, t);
@@ -54,6 +55,13 @@ static inline gcoll_status gcoll_mixed_end_loan_(void *context, gcoll_transfer *
     return near->end_loan(near->context, t);
 }
 
+static inline void gcoll_mixed_cancel_(void *context, gcoll_transfer *t)
+{
+    const gcoll_mixed_ *m = (const gcoll_mixed_ *)context;
+    const gcoll_transport *owner = t->near_ ? &m->near : &m->far;
+    owner->cancel(owner->context, t);
+}
+
 static inline gcoll_status gcoll_mixed_allocate_(void *context, size_t bytes, void **pointer)
 {
     const gcoll_transport *near = &((gcoll_mixed_ *)context)->near;
@@ -64,6 +72,24 @@ static inline void gcoll_mixed_release_(void *context, void *pointer)
 {
     const gcoll_transport *near = &((gcoll_mixed_ *)context)->near;
     near->release(near->context, pointer);
+}
+
+static inline void gcoll_mixed_pin_(void *context, void *start, size_t bytes)
+{
+    const gcoll_transport *far = &((gcoll_mixed_ *)context)->far;
+    far->pin(far->context, start, bytes);
+}
+
+static inline void gcoll_mixed_unpin_(void *context, void *start, size_t bytes)
+{
+    const gcoll_transport *far = &((gcoll_mixed_ *)context)->far;
+    far->unpin(far->context, start, bytes);
+}
+
+static inline gcoll_status gcoll_mixed_reach_device_(void *context)
+{
+    const gcoll_transport *far = &((gcoll_mixed_ *)context)->far;
+    return far->reach_device_(far->context);
 }
 
 static inline bool gcoll_mixed_crowded_(void *context)
@@ -164,6 +190,10 @@ static inline gcoll_status gcoll_mix_(const gcoll_transport *near, const gcoll_t
     mixed->crowded = gcoll_mixed_crowded_;
     mixed->allocate = gcoll_mixed_allocate_;
     mixed->release = gcoll_mixed_release_;
+    mixed->cancel = m->near.cancel && m->far.cancel ? gcoll_mixed_cancel_ : NULL;
+    mixed->pin = m->far.pin ? gcoll_mixed_pin_ : NULL;
+    mixed->unpin = m->far.unpin ? gcoll_mixed_unpin_ : NULL;
+    mixed->reach_device_ = m->far.reach_device_ ? gcoll_mixed_reach_device_ : NULL;
     mixed->links_ = m->near.links_;
     mixed->device_ = m->far.device_;
     return GCOLL_OK;

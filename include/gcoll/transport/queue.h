@@ -30,4 +30,15 @@ static inline bool gcoll_transfers_remove_(gcoll_transfers_ *list, const gcoll_t
     return true;
 }
 
+/* Takes out the first with a tag, or gives null. */
+static inline gcoll_transfer *gcoll_transfers_match_(gcoll_transfers_ *list, uint64_t tag)
+{
+    gcoll_transfer *t = list->first;
+    while (t && t->tag != tag)
+        t = t->next;
+    if (t)
+        gcoll_transfers_remove_(list, t);
+    return t;
+}
+
 #endif

@@ -54,7 +54,6 @@ static inline gcoll_status gcoll_stream_engage_(gcoll_stream_ *s, const gcoll_tr
         if (!(p = (gcoll_stream_peer_ *)gcoll_allocate_zeroed_(&s->allocator, sizeof *p)))
             return GCOLL_FAIL_(&s->error, GCOLL_ERR_MEMORY, "no memory for a stream's buffer");
         p->rank = t->peer;
-        p->early_end = &p->early;
         s->peers[t->peer] = p;
     }
     if (!p->listed) {
@@ -84,13 +83,8 @@ static inline gcoll_status gcoll_stream_recv_(void *context, gcoll_transfer *t)
     gcoll_stream_ *s = (gcoll_stream_ *)context;
     gcoll_stream_peer_ *p = NULL;
     GCOLL_TRY_(gcoll_stream_engage_(s, t, &p));
-    gcoll_stream_early_ **link = &p->early;
-    while (*link && (*link)->tag != t->tag)
-        link = &(*link)->next;
-    gcoll_stream_early_ *early = *link;
+    gcoll_early_ *early = gcoll_earlies_match_(&p->early, t->tag);
     if (early) {
-        if (!(*link = early->next))
-            p->early_end = link;
         gcoll_stream_deliver_(s, p, early, t);
     } else if (p->status != GCOLL_OK) {
         return gcoll_stream_ended_(s, p);
@@ -146,14 +140,6 @@ static inline gcoll_status gcoll_stream_arm_(void *context, int *descriptor)
 }
 #endif
 
-static inline void gcoll_stream_free_(const gcoll_allocator *allocator, gcoll_stream_early_ *early)
-{
-    for (gcoll_stream_early_ *next; early; early = next) {
-        next = early->next;
-        gcoll_release_(allocator, early);
-    }
-}
-
 static inline gcoll_status gcoll_stream_close_(void *context)
 {
     gcoll_stream_ *s = (gcoll_stream_ *)context;
@@ -165,13 +151,12 @@ static inline gcoll_status gcoll_stream_close_(void *context)
         gcoll_stream_peer_ *p = s->peers[rank];
         if (!p)
             continue;
-        gcoll_stream_free_(&allocator, p->early);
+        gcoll_early_free_(&allocator, p->early.first);
         gcoll_release_(&allocator, p->in.early);
         gcoll_release_(&allocator, p->out.orphan);
         gcoll_release_(&allocator, p);
     }
-    for (int i = 0; i < GCOLL_STREAM_CLASSES_; i++)
-        gcoll_stream_free_(&allocator, s->spare[i]);
+    gcoll_early_drain_(&s->pool, &allocator);
 #ifdef __linux__
     if (s->poller >= 0)
         close(s->poller);

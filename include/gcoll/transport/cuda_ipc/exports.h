@@ -21,8 +21,7 @@ static inline int gcoll_ipc_find_(const gcoll_ipc_ *ipc, const void *pointer, si
     const gcoll_ipc_board_ *board = gcoll_ipc_mine_(ipc);
     for (uint32_t i = 0; i < board->count; i++) {
         const gcoll_ipc_export_ *x = &board->exports[i];
-        const uint64_t offset = (uintptr_t)pointer - x->address;
-        if (x->tickets && offset < x->bytes && bytes <= x->bytes - offset &&
+        if (x->tickets && gcoll_holds_((void *)(uintptr_t)x->address, x->bytes, pointer, bytes) &&
             (x->owned || gcoll_ipc_is_intact_(&gcoll_ipc_cuda_(ipc)->cu, x)))
             return (int)i;
     }

@@ -58,6 +58,24 @@ static inline void gcoll_mc_release_(void *context, void *pointer)
     u->release(u->context, pointer);
 }
 
+static inline void gcoll_mc_pin_(void *context, void *start, size_t bytes)
+{
+    const gcoll_transport *u = gcoll_mc_unicast_(context);
+    u->pin(u->context, start, bytes);
+}
+
+static inline void gcoll_mc_unpin_(void *context, void *start, size_t bytes)
+{
+    const gcoll_transport *u = gcoll_mc_unicast_(context);
+    u->unpin(u->context, start, bytes);
+}
+
+static inline gcoll_status gcoll_mc_reach_device_(void *context)
+{
+    const gcoll_transport *u = gcoll_mc_unicast_(context);
+    return u->reach_device_(u->context);
+}
+
 /* Gives `t` those of these entries that `u` has, and its properties. */
 static inline void gcoll_mc_forward_(const gcoll_transport *u, gcoll_transport *t)
 {
@@ -69,6 +87,9 @@ static inline void gcoll_mc_forward_(const gcoll_transport *u, gcoll_transport *
     t->crowded = u->crowded ? gcoll_mc_crowded_ : NULL;
     t->allocate = u->allocate ? gcoll_mc_allocate_ : NULL;
     t->release = u->release ? gcoll_mc_release_ : NULL;
+    t->pin = u->pin ? gcoll_mc_pin_ : NULL;
+    t->unpin = u->unpin ? gcoll_mc_unpin_ : NULL;
+    t->reach_device_ = u->reach_device_ ? gcoll_mc_reach_device_ : NULL;
     t->ring_only = u->ring_only;
     t->device_memory = u->device_memory;
     t->between_nodes = u->between_nodes;

@@ -114,9 +114,8 @@ static inline gcoll_status gcoll_shm_allocate_(void *context, size_t bytes, void
 static inline uint64_t gcoll_shm_heap_offset_(const gcoll_shm_ *shm, const void *data, size_t bytes)
 {
     for (const gcoll_shm_span_ *span = shm->heap; span; span = span->next) {
-        const size_t into = (uintptr_t)data - (uintptr_t)span->start;
-        if (into < span->bytes && bytes <= span->bytes - into)
-            return span->offset + into;
+        if (gcoll_holds_(span->start, span->bytes, data, bytes))
+            return span->offset + ((uintptr_t)data - (uintptr_t)span->start);
     }
     return GCOLL_SHM_NO_HEAP_;
 }

@@ -7,30 +7,9 @@
 /* A read takes so much in the hope of whole frames. More than this goes straight to its place. */
 enum { GCOLL_STREAM_AHEAD_ = 4096 };
 
-/* Room for a message that has come early. It is reused, so that a repeated call allocates nothing.
- * Null, with the stream ended, if memory ran out. */
-static inline gcoll_stream_early_ *gcoll_stream_room_(gcoll_stream_ *s, gcoll_stream_peer_ *p,
-                                                      size_t bytes)
-{
-    int size_class = 0;
-    while ((size_t)16 << size_class < bytes)
-        size_class++;
-    gcoll_stream_early_ *early = s->spare[size_class];
-    if (early)
-        s->spare[size_class] = early->next;
-    else
-        early = (gcoll_stream_early_ *)gcoll_allocate_(&s->allocator,
-                                                       sizeof *early + ((size_t)16 << size_class));
-    if (early)
-        early->size_class = size_class;
-    else
-        gcoll_stream_end_(s, p, GCOLL_ERR_MEMORY, "found no memory for a message that came early");
-    return early;
-}
-
 /* Gives an early message to its receive. Neither is in a list. */
 static inline void gcoll_stream_deliver_(gcoll_stream_ *s, gcoll_stream_peer_ *p,
-                                         gcoll_stream_early_ *early, gcoll_transfer *t)
+                                         gcoll_early_ *early, gcoll_transfer *t)
 {
     const size_t bytes = gcoll_min_(early->length, t->bytes);
     t->length = early->length;
@@ -47,19 +26,7 @@ static inline void gcoll_stream_deliver_(gcoll_stream_ *s, gcoll_stream_peer_ *p
         t->own[GCOLL_STREAM_ASKED_] = bytes;
         gcoll_transfers_add_(&p->unwritten, t);
     }
-    early->next = s->spare[early->size_class];
-    s->spare[early->size_class] = early;
-}
-
-/* Takes out the first receive for a tag, or gives null. */
-static inline gcoll_transfer *gcoll_stream_match_(gcoll_stream_peer_ *p, uint64_t tag)
-{
-    gcoll_transfer *t = p->unmatched.first;
-    while (t && t->tag != tag)
-        t = t->next;
-    if (t)
-        gcoll_transfers_remove_(&p->unmatched, t);
-    return t;
+    gcoll_early_spare_(&s->pool, early);
 }
 
 /* The transfer that waits for a frame about an offer; null if it has been cancelled. */
@@ -88,17 +55,19 @@ static inline bool gcoll_stream_message_(gcoll_stream_ *s, gcoll_stream_peer_ *p
     p->held += whole ? length + GCOLL_STREAM_TOLL_ : 0;
     if (in->left > GCOLL_STREAM_SMALL_ || p->held > GCOLL_STREAM_CREDIT_)
         return false;
-    gcoll_transfer *t = whole ? gcoll_stream_match_(p, tag) : NULL;
+    gcoll_transfer *t = whole ? gcoll_transfers_match_(&p->unmatched, tag) : NULL;
     if (t) {
         t->length = length;
         p->freed += length + GCOLL_STREAM_TOLL_;
         gcoll_stream_read_into_(in, t);
-    } else if ((in->early = gcoll_stream_room_(s, p, in->left))) {
+    } else if ((in->early = gcoll_early_make_(&s->pool, &s->allocator, in->left))) {
         in->early->tag = tag;
         in->early->offer = whole ? 0 : ++p->their_offers;
         in->early->length = length;
         in->into = (char *)(in->early + 1);
         in->room = in->left;
+    } else {
+        gcoll_stream_end_(s, p, GCOLL_ERR_MEMORY, "found no memory for a message that came early");
     }
     return true;
 }
@@ -154,15 +123,13 @@ static inline void gcoll_stream_advance_(gcoll_stream_ *s, gcoll_stream_peer_ *p
     in->left -= bytes;
     if (in->left || p->status != GCOLL_OK)
         return;
-    gcoll_transfer *late = in->early ? gcoll_stream_match_(p, in->early->tag) : NULL;
+    gcoll_transfer *late = in->early ? gcoll_transfers_match_(&p->unmatched, in->early->tag) : NULL;
     if (in->receive) {
         in->receive->status = GCOLL_OK;
     } else if (late) {
         gcoll_stream_deliver_(s, p, in->early, late);
     } else if (in->early) {
-        in->early->next = NULL;
-        *p->early_end = in->early;
-        p->early_end = &in->early->next;
+        gcoll_earlies_add_(&p->early, in->early);
     }
     memset(in, 0, sizeof *in);
 }

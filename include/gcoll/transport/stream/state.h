@@ -8,7 +8,7 @@
 #ifndef GCOLL_TRANSPORT_STREAM_STATE_H
 #define GCOLL_TRANSPORT_STREAM_STATE_H
 
-#include "../../util.h"
+#include "../early.h"
 #include "../queue.h"
 
 /** One rank's streams: reliable, ordered and in both directions, at most one for each peer. */
@@ -36,8 +36,7 @@ enum { GCOLL_STREAM_WHOLE_ = 1, GCOLL_STREAM_OFFER_, GCOLL_STREAM_ASK_, GCOLL_ST
 
 enum {
     GCOLL_STREAM_HEADER_ = 24,
-    GCOLL_STREAM_CLASSES_ = 11, /* Of room for early messages: 16 bytes, 32 and so on. */
-    GCOLL_STREAM_SMALL_ = 16 << (GCOLL_STREAM_CLASSES_ - 1),
+    GCOLL_STREAM_SMALL_ = 16 << 10,
     GCOLL_STREAM_CREDIT_ = 256 << 10, /* For each peer. A message costs its length, */
     GCOLL_STREAM_TOLL_ = 64           /* and this. */
 };
@@ -45,14 +44,6 @@ enum {
 /* A transfer's `own` words: the kind of frame that it is to write or to read next, which for a new
  * send is WHOLE; its offer's number; and how much of the message its receive has room for. */
 enum { GCOLL_STREAM_NEXT_, GCOLL_STREAM_NUMBER_, GCOLL_STREAM_ASKED_ };
-
-/* A message that came before its receive. Its bytes follow, unless it is an offer. */
-typedef struct gcoll_stream_early_ {
-    struct gcoll_stream_early_ *next;
-    uint64_t tag, offer;
-    size_t length;
-    int size_class;
-} gcoll_stream_early_;
 
 /* The frame being written: first from `head`, and then from the message's own buffer. */
 typedef struct gcoll_stream_out_ {
@@ -65,8 +56,8 @@ typedef struct gcoll_stream_out_ {
 
 /* The frame being read. */
 typedef struct gcoll_stream_in_ {
-    gcoll_transfer *receive;    /* It is for this, */
-    gcoll_stream_early_ *early; /* or this, or for nobody. */
+    gcoll_transfer *receive; /* It is for this, */
+    gcoll_early_ *early;     /* or this, or for nobody. */
     char *into;
     size_t left, room; /* Of the bytes that are left, the first `room` are kept. */
     size_t header_bytes;
@@ -80,7 +71,7 @@ typedef struct gcoll_stream_peer_ {
     gcoll_status status;                            /* Once the stream is of no more use, */
     const char *ending;                             /* and why. */
     gcoll_transfers_ unwritten, unmatched, waiting; /* The last, for an ASK or a BODY. */
-    gcoll_stream_early_ *early, **early_end;
+    gcoll_earlies_ early;
     uint64_t our_offers, their_offers;
     size_t spent;       /* Of our credit. */
     size_t held, freed; /* Of theirs; and how much of that the next frame returns. */
@@ -93,7 +84,7 @@ typedef struct gcoll_stream_ {
     gcoll_allocator allocator;
     gcoll_stream_peer_ **peers; /* Null until used. */
     gcoll_stream_peer_ *busy;
-    gcoll_stream_early_ *spare[GCOLL_STREAM_CLASSES_];
+    gcoll_early_pool_ pool;
     int poller;
     gcoll_error_ error;
 } gcoll_stream_;

@@ -1,0 +1,20 @@
+if(NOT TARGET nic-verbs)
+  gcoll_skipped_test(rdma "no infiniband/mlx5dv.h; install libibverbs-dev")
+  return()
+endif()
+set(model LD_LIBRARY_PATH=$<TARGET_FILE_DIR:nic-verbs>)
+
+gcoll_test(verbs protocol.c faults.c)
+target_link_libraries(test-verbs PRIVATE test-support nic-verbs)
+set_tests_properties(verbs PROPERTIES ENVIRONMENT ${model})
+
+add_dependencies(test-verbs nic-mlx5)
+
+if(TARGET gpu-standin)
+  gcoll_test(gpu-verbs device.c)
+  target_link_libraries(test-gpu-verbs PRIVATE test-support nic-verbs gpu-standin)
+  target_include_directories(test-gpu-verbs SYSTEM PRIVATE ${GCOLL_CUDA_INCLUDE})
+  set_tests_properties(gpu-verbs PROPERTIES ENVIRONMENT ${model}:$<TARGET_FILE_DIR:gpu-standin>)
+else()
+  gcoll_skipped_test(gpu-verbs "no cuda.h; set CUDA_HOME")
+endif()
