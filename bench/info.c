@@ -55,6 +55,39 @@ static void print_ucp(void)
 #endif
 }
 
+/* With the environment's settings, as a world would have it. */
+static void print_verbs(void)
+{
+#ifdef GCOLL_TRANSPORT_VERBS_H
+    const gcoll_bootstrap alone = {.size = 1};
+    gcoll_config config = {0};
+    gcoll_setting_texts_ texts;
+    gcoll_error_ why;
+    uint64_t named;
+    gcoll_transport t;
+    if (gcoll_read_settings_(&config, &texts, &named, &why) != GCOLL_OK) {
+        printf("  verbs     unavailable, because %s\n", why.text);
+        return;
+    }
+    if (gcoll_far_open_(GCOLL_USE_MLX5_, &alone, &config, &t) != GCOLL_OK)
+        return;
+    const gcoll_verbs_ *v = t.context;
+    const gcoll_port_place_ *at = &v->port.at;
+    if (v->report.status != GCOLL_OK) {
+        printf("  verbs     unavailable, because %s\n", v->port.error.text);
+    } else {
+        printf("  verbs     available: %s:%d, %s with GID %d, MTU %d\n", gcoll_port_name_(&v->port),
+               at->number, at->address.ethernet ? "RoCE" : "InfiniBand", at->gid_index,
+               128 << at->address.mtu);
+        printf("  mlx5      %s\n",
+               v->path.direct ? "available: it has passed its self-test" : v->report.why.text);
+    }
+    t.close(t.context);
+#else
+    printf("  verbs     unavailable, because this was compiled without libibverbs's headers\n");
+#endif
+}
+
 static void print_algorithms(void)
 {
     static const char *const traits[] = {"needs multicast",  "needs equal blocks",
@@ -103,6 +136,7 @@ int main(int argc, char **argv)
     else
         printf("  cuda_ipc  as shm, since there is no GPU\n");
     print_ucp();
+    print_verbs();
     printf("  stream    available: over any byte streams of your own\n");
     printf("  sim       available: a seeded network inside one thread\n");
     printf("\nReductions\n  host  %s\n  cuda  %s\n", gcoll_isa_name_(gcoll_best_isa_()), cuda);

@@ -38,8 +38,8 @@ static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int ra
         return "device must be 0 or GCOLL_CUDA_DEVICE(n)";
     if ((unsigned)c->fused > GCOLL_FUSED_NEVER)
         return "fused must be a gcoll_fused";
-    if ((unsigned)c->node_alltoall > GCOLL_ON)
-        return "node_alltoall must be a gcoll_switch";
+    if ((unsigned)c->node_alltoall > GCOLL_ON || (unsigned)c->gpudirect > GCOLL_ON)
+        return "node_alltoall and gpudirect must each be a gcoll_switch";
     for (const gcoll_rule *rule = c->rules; rule && rule->algorithm; rule++)
         if (!rule->algorithm->name || rule->radix < 0 || rule->radix == 1)
             return "a rule needs an algorithm with a name, and a radix of 0, or of 2 or more";

@@ -18,3 +18,19 @@ if(TARGET gpu-standin)
 else()
   gcoll_skipped_test(gpu-verbs "no cuda.h; set CUDA_HOME")
 endif()
+
+if(NOT TARGET example-verbs-multicast)
+  gcoll_skipped_test(soft-roce "no rdma/rdma_cma.h; install librdmacm-dev")
+elseif(GCOLL_SANITIZE)
+  gcoll_skipped_test(soft-roce "sanitizers are too slow under emulation")
+else()
+  gcoll_program(test-roce roce.c)
+  target_link_libraries(test-roce PRIVATE test-support)
+  target_compile_definitions(test-roce PRIVATE _GNU_SOURCE)
+  target_include_directories(test-roce PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  add_test(NAME soft-roce
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/rdma-vm --devices 6 --timeout 550 --
+                   ${CMAKE_CURRENT_SOURCE_DIR}/roce.sh ${PROJECT_BINARY_DIR}/bin
+                   $<TARGET_FILE:test-roce> ${gcoll_ucx})
+  set_tests_properties(soft-roce PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 PROCESSORS 2)
+endif()

@@ -93,9 +93,11 @@ static inline gcoll_status gcoll_read_duration_(const char *name, double *second
     const double number = strtod(text, &unit);
     unit += strspn(unit, " ");
     const size_t i = gcoll_find_word_(units, unit, strlen(unit));
-    if (!(number > 0) || !units[i])
-        return GCOLL_FAIL_(error, GCOLL_ERR_ARGUMENT,
-                           "%s must be a time, as in 500us, 2ms or 1s, and is '%.40s'", name, text);
+    if (!units[i] || !(number > 0 && number * scales[i] <= 3600))
+        return GCOLL_FAIL_(
+            error, GCOLL_ERR_ARGUMENT,
+            "%s must be a time of up to an hour, as in 500us, 2ms or 1s, and is '%.40s'", name,
+            text);
     *seconds = number * scales[i];
     return GCOLL_OK;
 }
