@@ -146,7 +146,7 @@ static void print_loss(void)
            clean, line_us(s.bytes), best(s, &gcoll_knomial_bcast));
     printf("%8s %6s %16s %16s\n", "loss", "seeds", "mean / no loss", "worst / no loss");
     for (size_t i = 0; i < sizeof losses / sizeof *losses; i++) {
-        const unsigned seeds = i ? 1 : SEEDS;
+        const unsigned seeds = i == 0 ? SEEDS : losses[i] < 1 ? 5 : 1;
         double sum = 0, worst = 0;
         s.loss = losses[i];
         for (s.seed = 1; s.seed <= seeds; s.seed++) {

@@ -69,14 +69,12 @@ GCOLL_API const gcoll_rule *gcoll_default_node_rules(void)
 
 /** The built-in rules that come before those where the transport has `broadcast`. A small broadcast
  *  would wait longer for its acknowledgements than it takes down a tree. An allgather is no faster
- *  by multicast, so that is for large ones, which lose least and spare the network most. */
+ *  by multicast, so it has no rule here. */
 GCOLL_API const gcoll_rule *gcoll_default_multicast_rules(void)
 {
     enum { any = 0 };
     static const gcoll_rule rules[] = {{&gcoll_node_knomial_bcast, 8 << 10, any, 4},
                                        {&gcoll_multicast_bcast, any, any, 0},
-                                       {&gcoll_node_bruck_allgather, 512 << 10, any, 0},
-                                       {&gcoll_multicast_allgather, any, any, 0},
                                        {NULL, 0, 0, 0}};
     return rules;
 }

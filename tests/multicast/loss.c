@@ -22,11 +22,22 @@ static gcoll_sim_config any_network(uint64_t *seed)
 static gcoll_config any_config(uint64_t *seed)
 {
     gcoll_config config = {.slice_bytes = below(seed, 2) ? 20 + below(seed, 100) : 0};
+    config.pack_bytes = below(seed, 500);
     config.lanes = (int)below(seed, 5);
     config.zero_copy = below(seed, 2);
     config.multicast_timer = below(seed, 2) ? 2e-6 : 50e-6;
     return config;
 }
+
+/* Its blocks are packed, or else are several broadcasts at once with one root and tag. */
+static void in_blocks_plan(gcoll_plan *p)
+{
+    const gcoll_block all = gcoll_range(gcoll_out(0), 5, 1);
+    gcoll_split(p, 5);
+    gcoll_broadcast(p, p->root, all, all);
+}
+
+static const gcoll_algorithm in_blocks = {0, "in_blocks", GCOLL_BCAST, in_blocks_plan, 0, 0};
 
 /* Few tags, so that they come round again. */
 static void any_call(trial *t, int size, uint64_t *seed, size_t *counts)
@@ -34,7 +45,9 @@ static void any_call(trial *t, int size, uint64_t *seed, size_t *counts)
     *t = net_bcast(below(seed, below(seed, 4) ? 3000 : 100), (int)below(seed, (size_t)size), *seed);
     t->call.tag = below(seed, 3);
     t->shift = below(seed, 9);
-    if (below(seed, 3) == 0) {
+    if (below(seed, 4) == 0) {
+        t->call.algorithm = &in_blocks;
+    } else if (below(seed, 3) == 0) {
         t->call.collective = GCOLL_ALLGATHER;
         t->call.algorithm = &gcoll_multicast_allgather;
         t->call.count /= (size_t)size;

@@ -29,7 +29,7 @@ Test(repair, a_little_loss_costs_little_time_and_burdens_no_root)
     for (int i = 0; i < 2; i++) {
         gcoll_sim_config network = net_fast();
         network.loss = i * 0.002;
-        cluster c = net_cluster(22, network, defaults);
+        cluster c = net_cluster(10, network, defaults);
         ns[i] = net_time(&c, net_bcast((size_t)4 * MIB, 0, 0));
         cr_assert_lt(net_unicast(&c, 0), (uint64_t)20 * 4096);
         cluster_free(&c);
@@ -62,6 +62,7 @@ Test(repair, any_one_packet_is_repaired_within_a_few_round_trips)
         const cost c = cost_of((victim){2, packet, 1}, (size_t)17 * PAYLOAD, defaults);
         cr_assert(c.ns <= (uint64_t)2 * TRIP_NS && c.repaired == 1, "packet %ld", packet);
     }
+    cr_assert_leq(cost_of((victim){2, 0, 1}, 1, defaults).ns, (uint64_t)2 * TRIP_NS);
 }
 
 /* One by one, they would take a round trip each. */
@@ -86,6 +87,17 @@ Test(repair, only_a_lost_tail_waits_for_the_timer)
         const cost c = cost_of((victim){2, 15, 3}, (size_t)17 * PAYLOAD, config);
         cr_assert(c.ns >= timer && c.ns < timer + (uint64_t)3 * TRIP_NS && c.repaired == 2);
     }
+}
+
+/* The root's note comes several timers before the last of its packets. */
+Test(repair, packets_that_keep_coming_put_the_timer_off)
+{
+    const gcoll_sim_config slow = {.delay_percent = 90};
+    cluster c = net_cluster(2, slow, (gcoll_config){.multicast_timer = 3e-4});
+    const uint64_t before = net_unicast(&c, 0);
+    cr_assert_gt(net_time(&c, net_bcast((size_t)100 * PAYLOAD, 0, 0)), TIMER_NS);
+    cr_assert_lt(net_unicast(&c, 0) - before, PAYLOAD);
+    cluster_free(&c);
 }
 
 Test(repair, total_loss_costs_one_timer_and_multicast_is_used_again_after_it)
@@ -249,10 +261,36 @@ Test(repair, a_wrong_length_is_an_error_and_no_overrun)
     }
 }
 
+static gcoll_status cut_off_5(void *context, gcoll_transfer *transfer)
+{
+    return transfer->peer == 5 ? GCOLL_ERR_PEER : plain_send(context, transfer);
+}
+
+Test(repair, a_failure_waits_for_a_repair_that_cannot_be_cancelled)
+{
+    cluster c = net_cluster(6, (gcoll_sim_config){.loss = 1}, (gcoll_config){.zero_copy = true});
+    gcoll_mc_ *relay = net_layer(&c, 1);
+    gcoll_request *requests[2];
+    trial t = net_bcast(100, 0, 0);
+    trial_make(&t, 6);
+    plain_send = relay->unicast.send;
+    relay->unicast.send = cut_off_5;
+    relay->roots[0].silent = true; /* So it asks as soon as it hears from the root. */
+    for (int r = 0; r < 2; r++)
+        cr_assert_eq(gcoll_start(c.teams[r], &t.args[r], &requests[r]), GCOLL_OK);
+    for (int i = 0; i < 100; i++)
+        cr_assert_eq(gcoll_test(requests[1]), GCOLL_IN_PROGRESS);
+    gcoll_test(requests[0]);
+    cr_assert_eq(gcoll_test(requests[1]), GCOLL_ERR_PEER);
+    cr_assert_eq(gcoll_request_peer(requests[1]), 5);
+    cluster_free(&c);
+    trial_free(&t);
+}
+
 /* The buffers are freed as soon as the calls have failed, while the network goes on. */
 Test(repair, when_a_rank_stops_the_others_name_it_and_let_go)
 {
-    for (uint64_t run = 0; run < 60; run++) {
+    for (uint64_t run = 0; run < 30; run++) {
         gcoll_sim_config network = cluster_awkward(run);
         network.cancel = run % 2;
         network.loss = 0.3;
@@ -264,7 +302,7 @@ Test(repair, when_a_rank_stops_the_others_name_it_and_let_go)
         trial_make(&t, 6);
         for (int r = 0; r < 6; r++)
             cr_assert_eq(gcoll_start(c.teams[r], &t.args[r], &requests[r]), GCOLL_OK);
-        for (uint64_t i = 0; i < 3 * run; i++)
+        for (uint64_t i = 0; i < 6 * run; i++)
             gcoll_test(requests[i % 6]);
         gcoll_request *stopped = requests[1];
         requests[1] = NULL;

@@ -206,8 +206,7 @@ Test(setup, the_built_in_rules_follow_the_switches)
         gcoll_team *team = c.teams[0], *subset = NULL;
         cr_assert_str_eq(chosen(team, GCOLL_BCAST, 8 << 10), "node_knomial");
         cr_assert_str_eq(chosen(team, GCOLL_BCAST, 9 << 10), off ? "node_knomial" : "multicast");
-        cr_assert_str_eq(chosen(team, GCOLL_ALLGATHER, 9 << 10), "node_bruck");
-        cr_assert_str_eq(chosen(team, GCOLL_ALLGATHER, 1 << 20), off ? "node_bruck" : "multicast");
+        cr_assert_str_eq(chosen(team, GCOLL_ALLGATHER, 1 << 20), "node_bruck");
         cr_assert_str_eq(chosen(team, GCOLL_ALLTOALL, 8), off ? "direct" : "node_aggregated");
         cr_assert_str_eq(chosen(team, GCOLL_ALLTOALL, 1 << 20),
                          way == GCOLL_ON ? "node_aggregated" : "direct");

@@ -46,7 +46,7 @@ static inline void gcoll_mc_transmit_(gcoll_mc_ *m, gcoll_mc_cast_ *c)
     const size_t end = gcoll_min_(base - base % m->stride + m->window, c->packets);
     while (c->sent < end && gcoll_mc_emit_(m, c))
         c->sent++;
-    if (c->sent == c->packets && c->packets > 1 && !c->marked)
+    if (c->sent == c->packets && !c->marked)
         c->marked = gcoll_mc_emit_(m, c);
 }
 
