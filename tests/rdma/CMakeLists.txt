@@ -4,11 +4,20 @@ if(NOT TARGET nic-verbs)
 endif()
 set(model LD_LIBRARY_PATH=$<TARGET_FILE_DIR:nic-verbs>)
 
-gcoll_test(verbs protocol.c faults.c)
+gcoll_test(verbs protocol.c faults.c world.c)
 target_link_libraries(test-verbs PRIVATE test-support nic-verbs)
 set_tests_properties(verbs PROPERTIES ENVIRONMENT ${model})
 
 add_dependencies(test-verbs nic-mlx5)
+
+if(NOT GCOLL_SANITIZE)
+  gcoll_program(test-mlx5-count count.c)
+  target_link_libraries(test-mlx5-count PRIVATE nic-verbs)
+  target_compile_options(test-mlx5-count PRIVATE -O2)
+  add_test(NAME mlx5-count
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/count.sh $<TARGET_FILE:test-mlx5-count>)
+  set_tests_properties(mlx5-count PROPERTIES ENVIRONMENT ${model} TIMEOUT 600 SKIP_RETURN_CODE 77)
+endif()
 
 if(TARGET gpu-standin)
   gcoll_test(gpu-verbs device.c)

@@ -51,6 +51,14 @@ Test(device, beside_ranks_on_host_memory)
     cr_assert_gt(run_every_algorithm(KINDS), 0);
 }
 
+Test(device, between_nodes_that_use_cuda_ipc_inside)
+{
+    settings.nodes = (const int[]){0, 1, 0};
+    cr_assert_eq(run_every_algorithm(DEVICE), 0);
+    nic.dmabuf = true;
+    cr_assert_gt(run_every_algorithm(DEVICE), 0);
+}
+
 Test(device, staged_without_gpudirect)
 {
     cr_assert_eq(run_every_algorithm(DEVICE), 0);

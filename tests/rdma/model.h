@@ -54,10 +54,13 @@ static inline void model_open(int size, gcoll_transport *opened)
     }
 }
 
+/* If the settings have nodes, each has cuda_ipc inside it. */
 static inline cluster model_cluster(int size)
 {
     cluster c = {0};
     model_open(size, ends);
+    if (settings.nodes)
+        cluster_mix(ends, size, settings.nodes);
     for (int r = 0; r < size; r++)
         cluster_add(&c, &ends[r], size, &settings);
     cr_assert_eq(cluster_settle(&c), GCOLL_OK, "%s", gcoll_team_error(c.teams[0]));

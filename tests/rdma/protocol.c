@@ -17,6 +17,7 @@ _Static_assert(__builtin_types_compatible_p(__typeof__(&ibv_reg_dmabuf_mr),
 
 TestSuite(protocol, .init = model_reset, .fini = model_check_leaks, .timeout = 120);
 
+static const int nodes[ENDS] = {0, 0, 1, 2, 1, 0};
 static char source[1 << 20], target[1 << 20];
 
 static gcoll_status open_alone(void *context, int size, gcoll_transport *opened)
@@ -30,7 +31,7 @@ static gcoll_status open_mixed(void *context, int size, gcoll_transport *opened)
 {
     (void)context;
     model_open(size, opened);
-    cluster_mix(opened, size, (const int[]){0, 0, 1, 2, 1, 0});
+    cluster_mix(opened, size, nodes);
     return GCOLL_OK;
 }
 
@@ -104,7 +105,7 @@ Test(protocol, conforms_directly_on_an_awkward_nic)
     direct = nic.roce = nic.big_cqes = true;
     nic.delay = 3;
     nic.max_message = 100000;
-    options.register_bytes = 1;
+    options.register_bytes = 2000;
     conforms(open_stepped);
     cr_assert(nic_count().events && nic_count().blueflame_posts);
 }
@@ -120,8 +121,9 @@ Test(protocol, runs_every_algorithm)
 {
     nic.device[1].mtu = 1024;
     options.register_bytes = 100000;
-    for (int size = 3; size <= 4; size++) {
+    for (int size = 3; size <= 5; size++) {
         direct = size == 4;
+        settings.nodes = size == 5 ? nodes : NULL;
         options.eager_bytes = direct ? 0 : 2000;
         cluster c = model_cluster(size);
         trial_run_all(&c);

@@ -69,56 +69,60 @@ static inline void gcoll_mlx5_flame_(char *to, const char *from)
 
 /* Puts the control unit before an entry of so many, and hands it over: by BlueFlame if it fits,
  * which spares the NIC a read of the ring. */
-static inline void gcoll_mlx5_ring_(gcoll_mlx5_ *m, gcoll_verbs_qp_ *qp, uint32_t opcode,
-                                    uint32_t units)
+__attribute__((always_inline)) static inline int gcoll_mlx5_ring_(gcoll_verbs_path_ *path,
+                                                                  gcoll_verbs_qp_ *qp, char *entry,
+                                                                  uint32_t opcode, uint32_t units,
+                                                                  uint32_t blocks)
 {
-    const uint32_t blocks = (units + 3) / 4, bytes = blocks * MLX5_SEND_WQE_BB;
+    gcoll_mlx5_ *m = (gcoll_mlx5_ *)path->direct;
+    const uint32_t index = qp->blocks, half = m->half, bytes = blocks * MLX5_SEND_WQE_BB;
     const uint64_t control =
-        gcoll_mlx5_pair_((qp->blocks & 0xffff) << 8 | opcode, qp->number << 8 | units);
-    char *doorbell = m->doorbell + m->half;
-    gcoll_mlx5_put_(gcoll_mlx5_entry_(qp, 0), control,
-                    gcoll_mlx5_pair_(MLX5_WQE_CTRL_CQ_UPDATE, 0));
+        gcoll_mlx5_pair_((index & 0xffff) << 8 | opcode, qp->number << 8 | units);
+    gcoll_mlx5_put_(entry, control, gcoll_mlx5_pair_(MLX5_WQE_CTRL_CQ_UPDATE, 0));
     gcoll_mlx5_publish_(); /* The entry, before the record that counts it, */
-    gcoll_mlx5_record_(&qp->record[MLX5_SND_DBR], (qp->blocks + blocks) & 0xffff);
+    gcoll_mlx5_record_(&qp->record[MLX5_SND_DBR], (index + blocks) & 0xffff);
     gcoll_mlx5_flush_(); /* and that before the doorbell, */
+    char *doorbell = m->doorbell + half;
     if (bytes > m->half_bytes)
         *(volatile uint64_t *)(void *)doorbell = control;
     else
         for (uint32_t at = 0; at < bytes; at += MLX5_SEND_WQE_BB)
-            gcoll_mlx5_flame_(doorbell + at, gcoll_mlx5_entry_(qp, at));
+            gcoll_mlx5_flame_(doorbell + at, at ? gcoll_mlx5_entry_(qp, at) : entry);
     gcoll_mlx5_flush_(); /* which leaves now, and before the next. */
-    m->half ^= m->half_bytes;
-    qp->blocks += blocks;
+    m->half = half ^ m->half_bytes;
+    qp->blocks = index + blocks;
+    return 0;
 }
 
-/* Inline bytes follow a word that has their length, so they lie 4 bytes off the units. */
+/* Inline bytes follow a word that has their length. They are copied in whole blocks. */
 static inline int gcoll_mlx5_send_(gcoll_verbs_path_ *path, gcoll_verbs_qp_ *qp,
                                    gcoll_verbs_span_ from)
 {
-    char *second = gcoll_mlx5_entry_(qp, GCOLL_MLX5_UNIT_);
-    uint32_t units = 2;
+    enum { lead = GCOLL_MLX5_UNIT_ + 4, block = MLX5_SEND_WQE_BB };
+    char *entry = gcoll_mlx5_entry_(qp, 0);
     if (from.bytes > qp->inline_bytes) {
-        gcoll_mlx5_put_span_(second, from);
-    } else {
-        const char *bytes = (const char *)(uintptr_t)from.address;
-        const uint32_t word = __builtin_bswap32(from.bytes | MLX5_INLINE_SEG);
-        memcpy(second, &word, 4);
-        memcpy(second + 4, bytes, 12);
-        for (uint32_t at = 12; at < from.bytes; at += GCOLL_MLX5_UNIT_)
-            memcpy(gcoll_mlx5_entry_(qp, GCOLL_MLX5_UNIT_ * units++), bytes + at, GCOLL_MLX5_UNIT_);
+        gcoll_mlx5_put_span_(entry + GCOLL_MLX5_UNIT_, from);
+        return gcoll_mlx5_ring_(path, qp, entry, MLX5_OPCODE_SEND, 2, 1);
     }
-    gcoll_mlx5_ring_((gcoll_mlx5_ *)path->direct, qp, MLX5_OPCODE_SEND, units);
-    return 0;
+    const char *bytes = (const char *)(uintptr_t)from.address;
+    const uint32_t word = __builtin_bswap32(from.bytes | MLX5_INLINE_SEG), end = lead + from.bytes;
+    const uint32_t units = (end + GCOLL_MLX5_UNIT_ - 1) / GCOLL_MLX5_UNIT_;
+    memcpy(entry + GCOLL_MLX5_UNIT_, &word, sizeof word);
+    memcpy(entry + lead, bytes, block - lead);
+    if (end <= block)
+        return gcoll_mlx5_ring_(path, qp, entry, MLX5_OPCODE_SEND, units, 1);
+    for (uint32_t at = block; at < end; at += block)
+        memcpy(gcoll_mlx5_entry_(qp, at), bytes + at - lead, block);
+    return gcoll_mlx5_ring_(path, qp, entry, MLX5_OPCODE_SEND, units, (end + block - 1) / block);
 }
 
 static inline int gcoll_mlx5_read_(gcoll_verbs_path_ *path, gcoll_verbs_qp_ *qp,
                                    gcoll_verbs_span_ to, gcoll_verbs_span_ from)
 {
-    char *second = gcoll_mlx5_entry_(qp, GCOLL_MLX5_UNIT_);
+    char *entry = gcoll_mlx5_entry_(qp, 0), *second = entry + GCOLL_MLX5_UNIT_;
     gcoll_mlx5_put_(second, __builtin_bswap64(from.address), gcoll_mlx5_pair_(from.key, 0));
     gcoll_mlx5_put_span_(second + GCOLL_MLX5_UNIT_, to);
-    gcoll_mlx5_ring_((gcoll_mlx5_ *)path->direct, qp, MLX5_OPCODE_RDMA_READ, 3);
-    return 0;
+    return gcoll_mlx5_ring_(path, qp, entry, MLX5_OPCODE_RDMA_READ, 3, 1);
 }
 
 static inline int gcoll_mlx5_expect_(gcoll_verbs_qp_ *qp, gcoll_verbs_span_ to)

@@ -69,7 +69,7 @@ static inline gcoll_status gcoll_verbs_furnish_(gcoll_verbs_ *v, gcoll_verbs_lin
             gcoll_port_made_(p, "find a route to its peer (is the GID the right one?)", l->route));
     }
     GCOLL_TRY_(gcoll_port_area_make_(
-        p, GCOLL_LINE_ + (GCOLL_VERBS_RECEIVES_ + GCOLL_VERBS_SENDS_) * v->stride,
+        p, (GCOLL_VERBS_RECEIVES_ + GCOLL_VERBS_SENDS_) * v->stride + (size_t)2 * GCOLL_LINE_,
         IBV_ACCESS_REMOTE_READ, &l->area));
     GCOLL_TRY_(gcoll_verbs_make_qp_(v, &l->qp));
     l->qp.number = l->qp.qp->qp_num;

@@ -40,7 +40,7 @@ typedef struct gcoll_verbs_path_ gcoll_verbs_path_;
 struct gcoll_verbs_path_ {
     /* Leaves `qp->qp` null, and errno set, if it fails. */
     void (*make_qp)(gcoll_verbs_path_ *, struct ibv_qp_init_attr *wanted, gcoll_verbs_qp_ *qp);
-    /* Sends 16 bytes or more, which may be read up to a whole number of cache lines. */
+    /* It may read up to a cache line past the end. */
     int (*send)(gcoll_verbs_path_ *, gcoll_verbs_qp_ *, gcoll_verbs_span_ from);
     int (*read)(gcoll_verbs_path_ *, gcoll_verbs_qp_ *, gcoll_verbs_span_ to,
                 gcoll_verbs_span_ from);

@@ -5,9 +5,10 @@
 #include "link.h"
 #include "memory.h"
 
-static inline bool gcoll_verbs_can_post_(const gcoll_verbs_link_ *l)
+/* `spare` of the peer's slots are not to be taken. */
+static inline bool gcoll_verbs_can_post_(const gcoll_verbs_link_ *l, unsigned spare)
 {
-    return l->heard && l->posted - l->completed < GCOLL_VERBS_SENDS_;
+    return l->heard && l->posted - l->completed < GCOLL_VERBS_SENDS_ && l->room > spare;
 }
 
 /* Where the body of the next frame goes. */
@@ -68,14 +69,18 @@ static inline gcoll_status gcoll_verbs_make_offer_(gcoll_verbs_ *v, gcoll_verbs_
     return gcoll_verbs_await_(l, t, GCOLL_VERBS_OFFERED_);
 }
 
-static inline gcoll_status gcoll_verbs_begin_send_(gcoll_verbs_ *v, gcoll_verbs_link_ *l,
-                                                   gcoll_transfer *t)
+static inline bool gcoll_verbs_goes_whole_(const gcoll_verbs_ *v, const gcoll_verbs_link_ *l,
+                                           const gcoll_transfer *t)
 {
-    const size_t spent = l->spent + t->bytes + GCOLL_VERBS_TOLL_;
-    if (t->bytes > v->port.options.eager_bytes || spent > GCOLL_VERBS_CREDIT_ ||
-        (t->memory == GCOLL_MEMORY_CUDA && t->bytes))
-        return gcoll_verbs_make_offer_(v, l, t);
-    l->spent = spent;
+    return t->bytes <= v->port.options.eager_bytes &&
+           l->spent + t->bytes + GCOLL_VERBS_TOLL_ <= GCOLL_VERBS_CREDIT_ &&
+           (t->memory != GCOLL_MEMORY_CUDA || !t->bytes);
+}
+
+static inline gcoll_status gcoll_verbs_send_whole_(gcoll_verbs_ *v, gcoll_verbs_link_ *l,
+                                                   const gcoll_transfer *t)
+{
+    l->spent += t->bytes + GCOLL_VERBS_TOLL_;
     memcpy(gcoll_verbs_body_(v, l), t->data, t->bytes);
     return gcoll_verbs_frame_(v, l, GCOLL_VERBS_WHOLE_, t->tag, t->bytes);
 }
@@ -123,7 +128,8 @@ static inline gcoll_status gcoll_verbs_take_step_(gcoll_verbs_ *v, gcoll_verbs_l
 {
     gcoll_verbs_job_ *job = gcoll_verbs_job_of_(t);
     if (!job)
-        return gcoll_verbs_begin_send_(v, l, t);
+        return gcoll_verbs_goes_whole_(v, l, t) ? gcoll_verbs_send_whole_(v, l, t)
+                                                : gcoll_verbs_make_offer_(v, l, t);
     const uint64_t asked = job->bytes;
     switch (job->step) {
     case GCOLL_VERBS_PIECE_:
@@ -140,16 +146,21 @@ static inline gcoll_status gcoll_verbs_take_step_(gcoll_verbs_ *v, gcoll_verbs_l
     }
 }
 
+static inline bool gcoll_verbs_owes_receipt_(const gcoll_verbs_link_ *l)
+{
+    return l->owed >= GCOLL_VERBS_RECEIVES_ / 2;
+}
+
 /* Posts what a link has room for. */
 static inline void gcoll_verbs_pump_(gcoll_verbs_ *v, gcoll_verbs_link_ *l)
 {
-    for (gcoll_transfer *t; (t = l->ready.first) && gcoll_verbs_can_post_(l) && l->room > 1;) {
+    for (gcoll_transfer *t; (t = l->ready.first) && gcoll_verbs_can_post_(l, 1);) {
         l->ready.first = t->next;
         const gcoll_status status = gcoll_verbs_take_step_(v, l, t);
         if (status != GCOLL_IN_PROGRESS)
             gcoll_verbs_finish_(v, t, status);
     }
-    if (l->owed >= GCOLL_VERBS_RECEIVES_ / 2 && l->room && gcoll_verbs_can_post_(l))
+    if (gcoll_verbs_owes_receipt_(l) && gcoll_verbs_can_post_(l, 0))
         gcoll_verbs_frame_(v, l, GCOLL_VERBS_RECEIPT_, 0, 0);
 }
 
@@ -173,6 +184,9 @@ static inline void gcoll_verbs_line_up_(gcoll_verbs_ *v, gcoll_verbs_link_ *l, g
 static inline gcoll_status gcoll_verbs_send_(void *context, gcoll_transfer *t)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
+    gcoll_verbs_link_ *l = v->links[t->peer];
+    if (l && !l->ready.first && gcoll_verbs_can_post_(l, 1) && gcoll_verbs_goes_whole_(v, l, t))
+        return gcoll_verbs_send_whole_(v, l, t);
     t->own[0] = 0;
     gcoll_verbs_line_up_(v, gcoll_verbs_link_to_(v, t->peer), t, GCOLL_VERBS_WHOLE_);
     return t->status;

@@ -42,7 +42,7 @@ static inline void gcoll_verbs_complete_(gcoll_verbs_ *v, const gcoll_verbs_comp
     } else if (l->status == GCOLL_OK) {
         gcoll_verbs_on_receive_(v, l, c->bytes);
     }
-    if (l->ready.first || l->owed)
+    if (l->ready.first || gcoll_verbs_owes_receipt_(l))
         gcoll_verbs_pump_(v, l);
 }
 

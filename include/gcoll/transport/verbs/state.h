@@ -62,7 +62,7 @@ typedef struct gcoll_verbs_job_ {
 } gcoll_verbs_job_;
 
 /* The connection to a peer, or to this rank. Its area has a cache line with the highest offer that
- * we have taken back, which the peer reads; the receive slots; and the send slots. */
+ * we have taken back, which the peer reads; the receive slots; the send slots; and a spare line. */
 typedef struct gcoll_verbs_link_ {
     gcoll_verbs_qp_ qp;
     gcoll_port_area_ area;

@@ -22,7 +22,7 @@ static inline gcoll_status gcoll_verbs_loop_back_(gcoll_verbs_ *v, gcoll_transfe
     const gcoll_status posted = gcoll_verbs_recv_(v, &t[1]);
     if (posted < 0)
         return posted;
-    gcoll_verbs_send_(v, &t[0]);
+    t[0].status = gcoll_verbs_send_(v, &t[0]);
     const uint64_t deadline = gcoll_now_() + GCOLL_VERBS_TRIAL_NS_;
     while (t[0].status >= 0 && t[1].status >= 0 && (t[0].status || t[1].status)) {
         const int found = gcoll_verbs_poll_(v);
