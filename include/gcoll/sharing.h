@@ -63,9 +63,10 @@ GCOLL_API gcoll_status gcoll_register_start(gcoll_team *team, void *pointer, siz
     return own == GCOLL_ERR_ARGUMENT ? own : gcoll_attend_(team, own);
 }
 
-/** Lets peers read a buffer where it lies, if it is device memory that they can map; any other goes
- *  on working as before. All ranks call it, with null and 0 if they have nothing to register. It
- *  waits for them only if the team spans processes. */
+/** Lets peers read a buffer where it lies, if it is device memory that they can map, or if a NIC
+ *  can; any other goes on working as before. It must stay mapped until gcoll_deregister. All ranks
+ *  call it, with null and 0 if they have nothing to register. It waits for them only if the team
+ *  spans processes. */
 GCOLL_API gcoll_status gcoll_register(gcoll_team *team, void *pointer, size_t bytes)
 {
     GCOLL_TRY_(gcoll_register_start(team, pointer, bytes));

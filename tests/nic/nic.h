@@ -20,6 +20,7 @@ typedef struct nic_device {
     unsigned ports_down; /* Bit 0 is port 1. */
     unsigned mtu;        /* In bytes. */
     bool not_mlx5;
+    uint8_t subnet; /* On InfiniBand. */
     nic_direct direct;
 } nic_device;
 
@@ -34,6 +35,7 @@ typedef struct nic_settings {
     int gid_index;                       /* The only one that carries packets on RoCE. */
     int pkey_index;                      /* The only one of four that holds a key. */
     uint32_t max_message, max_inline;    /* In bytes. */
+    bool mute_inline, clamp_inline; /* Asking for more fails with no errno, or gets the most. */
     int max_cqe, max_qp_wr;
     bool no_thread_domains, no_blueflame, big_cqes;
     bool tight_rings;    /* Queues hold what was asked for, without the provider's slack. */
@@ -55,6 +57,7 @@ typedef struct nic_settings {
     size_t fail_request;   /* This send, read or write completes with `fail_status`, */
     int fail_status;       /* an ibv_wc_status. */
     size_t fail_call;      /* This call fails with ENOMEM, */
+    bool fail_late;        /* or with ETIMEDOUT, */
     const char *fail_verb; /* of this function, or if null of all that create, query or modify. */
 } nic_settings;
 

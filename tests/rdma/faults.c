@@ -38,6 +38,8 @@ Test(faults, all_ranks_learn_why_one_has_no_port)
     nic.roce = true;
     settings.verbs_gid = GCOLL_GID(2);
     refused(GCOLL_ERR_UNSUPPORTED, "mlx5_0:1 has no GID 2");
+    nic.device[2].subnet = 1;
+    refused(GCOLL_ERR_MISMATCH, "ranks 0 and 2 are neither both on RoCE nor in one InfiniBand");
     nic.max_cqe = 100;
     refused(GCOLL_ERR_UNSUPPORTED, "has completion queues for at most 2 ranks");
 }
@@ -70,8 +72,29 @@ Test(faults, the_scan_finds_what_works_unless_told_otherwise)
     works();
     settings.verbs_pkey_index = nic.pkey_index = 3;
     works();
-    nic.max_inline = 60;
-    works();
+}
+
+Test(faults, a_device_may_have_any_way_to_limit_inline_data)
+{
+    for (int i = 0; i < 3; i++) {
+        nic.max_inline = 32;
+        nic.mute_inline = i == 1;
+        nic.clamp_inline = i == 2;
+        works();
+    }
+}
+
+/* Three changes of state for each greeter and one for each link come before the first to RTR. */
+Test(faults, a_peer_whose_address_is_slow_to_come_is_looked_for_again)
+{
+    for (int i = 0; i < 2; i++) {
+        const size_t before = nic_count().faults;
+        nic.fail_verb = i ? "ibv_create_ah" : "ibv_modify_qp";
+        nic.fail_call = i ? 1 : 9;
+        nic.roce = nic.fail_late = true;
+        works();
+        cr_assert_eq(nic_count().faults, before + 1);
+    }
 }
 
 Test(faults, a_low_limit_on_locked_memory_is_printed)

@@ -136,9 +136,10 @@ Test(protocol, the_direct_path_outlasts_its_16_bit_counters)
     direct = true;
     for (size_t i = 0; i < sizeof source; i++)
         source[i] = (char)(i % 251);
-    for (int plain_doorbell = 0; plain_doorbell < 2; plain_doorbell++) {
+    for (int plain_doorbell = 0; plain_doorbell < 3; plain_doorbell++) {
         nic.manual = false;
-        nic.no_blueflame = nic.big_cqes = plain_doorbell;
+        nic.no_blueflame = nic.big_cqes = plain_doorbell == 1;
+        setenv("MLX5_SHUT_UP_BF", plain_doorbell == 2 ? "1" : "0", 1);
         cr_assert_eq(model_connect(2), GCOLL_OK);
         nic.manual = true;
         nic_set(&nic);

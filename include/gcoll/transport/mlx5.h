@@ -22,7 +22,9 @@ static inline bool gcoll_mlx5_adopt_qp_(gcoll_mlx5_ *m, gcoll_verbs_qp_ *qp)
         rings.rq.stride != GCOLL_MLX5_UNIT_ || (m->doorbell && m->doorbell != rings.bf.reg))
         return false;
     m->doorbell = (char *)rings.bf.reg;
+    const char *shut_up = getenv("MLX5_SHUT_UP_BF"); /* The provider's switch for BlueFlame. */
     m->half_bytes = rings.bf.size;
+    m->flame_bytes = shut_up && strcmp(shut_up, "0") != 0 ? 0 : rings.bf.size;
     qp->record = rings.dbrec;
     qp->sends = (char *)rings.sq.buf;
     qp->receives = (char *)rings.rq.buf;

@@ -20,9 +20,11 @@ enum { GCOLL_GROUP_DEPTH_ = 512, GCOLL_GROUP_QP_NUMBER_ = 0xffffff };
     X(rdma_, destroy_id)                                                                           \
     X(rdma_, bind_addr)                                                                            \
     X(rdma_, join_multicast)                                                                       \
+    X(rdma_, leave_multicast)                                                                      \
     X(rdma_, get_cm_event)                                                                         \
     X(rdma_, ack_cm_event)                                                                         \
     X(rdma_, event_str)                                                                            \
+    X(ibv_, query_pkey)                                                                            \
     X(ibv_, attach_mcast)                                                                          \
     X(ibv_, detach_mcast)
 
@@ -40,7 +42,8 @@ typedef struct gcoll_verbs_group_ {
     gcoll_port_ port;
     gcoll_cm_ cm;
     struct rdma_event_channel *events;
-    struct rdma_cm_id *id; /* Holds the membership, at the subnet manager or by IGMP. */
+    struct rdma_cm_id *id;      /* Holds the membership, at the subnet manager or by IGMP. */
+    struct sockaddr_in address; /* The group's, once it has been applied for. */
     gcoll_ud_ ud;
     struct ibv_ah_attr group;
     struct ibv_ah *route;
@@ -49,16 +52,26 @@ typedef struct gcoll_verbs_group_ {
     size_t next_bytes;
 } gcoll_verbs_group_;
 
-/* Keeps an id on an address, if that leads to our port. It is of a context of librdmacm's own. */
-static inline void gcoll_group_try_address_(gcoll_verbs_group_ *g, struct sockaddr *address)
+/* Whether an id leads to our port and partition. It is of a context of librdmacm's own. */
+static inline bool gcoll_group_is_ours_(const gcoll_verbs_group_ *g, const struct rdma_cm_id *id)
 {
     const gcoll_port_ *p = &g->port;
+    uint16_t key;
+    if (!id->verbs || id->port_num != p->at.number ||
+        strcmp(p->ibv.get_device_name(id->verbs->device), gcoll_port_name_(p)) != 0)
+        return false;
+    return p->at.address.ethernet ||
+           (!g->cm.query_pkey(p->at.context, p->at.number, p->config.verbs_pkey_index, &key) &&
+            !(ntohs(key ^ id->route.addr.addr.ibaddr.pkey) & 0x7fff));
+}
+
+static inline void gcoll_group_try_address_(gcoll_verbs_group_ *g, struct sockaddr *address)
+{
     struct rdma_cm_id *id;
     if (!address || address->sa_family != AF_INET ||
         g->cm.create_id(g->events, &id, NULL, RDMA_PS_UDP))
         return;
-    if (!g->cm.bind_addr(id, address) && id->verbs && id->port_num == p->at.number &&
-        !strcmp(p->ibv.get_device_name(id->verbs->device), gcoll_port_name_(p)))
+    if (!g->cm.bind_addr(id, address) && gcoll_group_is_ours_(g, id))
         g->id = id;
     else
         g->cm.destroy_id(id);
@@ -105,6 +118,8 @@ static inline gcoll_status gcoll_group_apply_(gcoll_verbs_group_ *g, uint32_t gr
     GCOLL_TRY_(gcoll_group_bind_(g));
     const bool failed = fcntl(g->events->fd, F_SETFL, O_NONBLOCK) ||
                         g->cm.join_multicast(g->id, (struct sockaddr *)&address, NULL);
+    if (!failed)
+        g->address = address;
     return gcoll_port_check_(p, "ask to join the group", failed ? errno : 0);
 }
 
@@ -121,8 +136,7 @@ static inline gcoll_status gcoll_group_attach_(gcoll_verbs_group_ *g,
     if (p->at.address.ethernet) /* On InfiniBand the group has its own. */
         g->group.grh.traffic_class = (uint8_t)p->config.verbs_traffic_class;
     GCOLL_TRY_(gcoll_ud_open_(&g->ud, p, grant->param.ud.qkey, depth));
-    g->route = p->ibv.create_ah(p->pd, &g->group);
-    GCOLL_TRY_(gcoll_port_made_(p, "find a route to the group", g->route));
+    GCOLL_TRY_(gcoll_port_make_route_(p, g->group, &g->route));
     const int failure = g->cm.attach_mcast(g->ud.qp, &g->group.grh.dgid, g->group.dlid);
     g->attached = !failure;
     return gcoll_port_check_(p, "attach to the group", failure);
@@ -193,8 +207,10 @@ static inline void gcoll_group_close_(void *context)
     gcoll_ud_close_(&g->ud);
     if (g->route)
         g->port.ibv.destroy_ah(g->route);
+    if (g->address.sin_family)
+        g->cm.leave_multicast(g->id, (struct sockaddr *)&g->address);
     if (g->id)
-        g->cm.destroy_id(g->id); /* That leaves the group. */
+        g->cm.destroy_id(g->id);
     if (g->events)
         g->cm.destroy_event_channel(g->events);
     gcoll_port_close_(&g->port);

@@ -64,7 +64,7 @@ bool call_fails(const char *verb)
         ++calls != settings.fail_call)
         return false;
     counts.faults++;
-    errno = ENOMEM;
+    errno = settings.fail_late ? ETIMEDOUT : ENOMEM;
     return true;
 }
 

@@ -184,7 +184,8 @@ static bool find_gid(struct ibv_context *context, unsigned port, unsigned index,
         out->ndev_ifindex = id;
     }
     if (settings.roce ? pair == NIC_GID_LINK_LOCAL : index == 0)
-        out->gid = (union ibv_gid){.raw = {0xfe, 0x80, [8] = 2, [15] = id}};
+        out->gid =
+            (union ibv_gid){.raw = {0xfe, 0x80, [7] = device_of(context)->subnet, 2, [15] = id}};
     else if (settings.roce && pair == NIC_GID_IPV6)
         out->gid = (union ibv_gid){.raw = {0x20, 0x01, 0x0d, 0xb8, [15] = id}};
     else if (settings.roce && pair == NIC_GID_IPV4 && !settings.no_ipv4)

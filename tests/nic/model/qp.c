@@ -43,6 +43,10 @@ struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, uint3
     if (!attr->send_cq || !attr->recv_cq || attr->send_cq->context != pd->context ||
         attr->recv_cq->context != pd->context)
         return refuse(violate("a QP needs a send CQ and a receive CQ of its context"));
+    if (settings.clamp_inline)
+        cap.max_inline_data = least(cap.max_inline_data, settings.max_inline);
+    if (cap.max_inline_data > settings.max_inline && settings.mute_inline)
+        return refuse(0);
     if (cap.max_inline_data > settings.max_inline ||
         cap.max_send_wr > (uint32_t)settings.max_qp_wr ||
         cap.max_recv_wr > (uint32_t)settings.max_qp_wr)

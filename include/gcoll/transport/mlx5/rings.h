@@ -18,6 +18,7 @@ typedef struct gcoll_mlx5_ {
      * two halves take turns. */
     char *doorbell;
     uint32_t half, half_bytes;
+    uint32_t flame_bytes; /* The longest entry that is copied to it. */
     struct ibv_td *thread;
     struct ibv_pd *domain;
     __typeof__(mlx5dv_is_supported) *is_supported;
@@ -54,17 +55,19 @@ static inline char *gcoll_mlx5_entry_(const gcoll_verbs_qp_ *qp, uint32_t offset
     return qp->sends + ((qp->blocks * MLX5_SEND_WQE_BB + offset) & qp->send_mask);
 }
 
-/* Copies a block to the register in whole words and in order, which memcpy does not promise. */
+/* Copies a block to the register in whole words and in order, which memcpy does not promise. Some
+ * Arm cores combine the writes only if one instruction makes them all. */
 static inline void gcoll_mlx5_flame_(char *to, const char *from)
 {
-#ifdef __x86_64__
-    typedef uint64_t word __attribute__((vector_size(16), may_alias));
+#ifdef __aarch64__
+    __asm__ volatile("ld1 {v0.16b-v3.16b}, [%1]\n\tst1 {v0.16b-v3.16b}, [%0]" ::"r"(to), "r"(from)
+                     : "memory", "v0", "v1", "v2", "v3");
 #else
-    typedef uint64_t word __attribute__((may_alias));
-#endif
-#pragma GCC unroll 8
+    typedef uint64_t word __attribute__((vector_size(16), may_alias));
+#pragma GCC unroll 4
     for (size_t i = 0; i < MLX5_SEND_WQE_BB / sizeof(word); i++)
         ((volatile word *)(void *)to)[i] = ((const word *)(const void *)from)[i];
+#endif
 }
 
 /* Puts the control unit before an entry of so many, and hands it over: by BlueFlame if it fits,
@@ -83,7 +86,7 @@ __attribute__((always_inline)) static inline int gcoll_mlx5_ring_(gcoll_verbs_pa
     gcoll_mlx5_record_(&qp->record[MLX5_SND_DBR], (index + blocks) & 0xffff);
     gcoll_mlx5_flush_(); /* and that before the doorbell, */
     char *doorbell = m->doorbell + half;
-    if (bytes > m->half_bytes)
+    if (bytes > m->flame_bytes)
         *(volatile uint64_t *)(void *)doorbell = control;
     else
         for (uint32_t at = 0; at < bytes; at += MLX5_SEND_WQE_BB)

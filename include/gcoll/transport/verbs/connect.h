@@ -125,6 +125,14 @@ static inline gcoll_status gcoll_verbs_read_reports_(gcoll_verbs_ *v)
     return GCOLL_AGAIN;
 }
 
+/* Crossing an InfiniBand router would take a query to the subnet manager. */
+static inline bool gcoll_verbs_same_fabric_(const gcoll_port_address_ *a,
+                                            const gcoll_port_address_ *b)
+{
+    return a->ethernet == b->ethernet &&
+           (a->ethernet || a->gid.global.subnet_prefix == b->gid.global.subnet_prefix);
+}
+
 static inline gcoll_status gcoll_verbs_connect_(void *context)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
@@ -140,10 +148,10 @@ static inline gcoll_status gcoll_verbs_connect_(void *context)
     if (v->stage == GCOLL_VERBS_SWAP_) {
         GCOLL_TRY_(gcoll_gather_(b, &v->card, v->cards, sizeof v->card, error));
         for (int i = 0; i < b->size; i++)
-            if (v->cards[i].address.ethernet != v->cards[0].address.ethernet)
+            if (!gcoll_verbs_same_fabric_(&v->cards[0].address, &v->cards[i].address))
                 return GCOLL_FAIL_(error, GCOLL_ERR_MISMATCH,
-                                   "of ranks 0 and %d, one is on InfiniBand and one on RoCE; name "
-                                   "their devices in GCOLL_VERBS_DEVICE or the config",
+                                   "ranks 0 and %d are neither both on RoCE nor in one InfiniBand "
+                                   "subnet; name their ports in GCOLL_VERBS_DEVICE or the config",
                                    i);
         error->text[0] = 0;
         v->stage++;

@@ -38,8 +38,9 @@ static inline gcoll_status gcoll_verbs_expect_(gcoll_verbs_ *v, gcoll_verbs_link
                              v->path.expect(&l->qp, gcoll_verbs_slot_(v, l, slot, v->stride)));
 }
 
-/* No verb tells how much a device takes inline, so this asks for less until it is granted. With
- * sq_sig_all, a ConnectX would have the CPU copy short reads, also into device memory. */
+/* No verb tells how much a device takes inline, so this asks for less until it is granted. Some
+ * refuse without an errno, and some grant less than was asked. With sq_sig_all, a ConnectX would
+ * have the CPU copy short reads, also into device memory. */
 static inline gcoll_status gcoll_verbs_make_qp_(gcoll_verbs_ *v, gcoll_verbs_qp_ *qp)
 {
     struct ibv_qp_init_attr wanted;
@@ -52,9 +53,11 @@ static inline gcoll_status gcoll_verbs_make_qp_(gcoll_verbs_ *v, gcoll_verbs_qp_
         wanted.cap.max_send_sge = wanted.cap.max_recv_sge = 1;
         wanted.cap.max_inline_data = qp->inline_bytes;
         v->path.make_qp(&v->path, &wanted, qp);
-        if (qp->qp || errno != EINVAL || !qp->inline_bytes)
-            return gcoll_port_made_(&v->port, "make a queue pair", qp->qp);
+        if (qp->qp || !qp->inline_bytes)
+            break;
     }
+    qp->inline_bytes = (uint32_t)gcoll_min_(qp->inline_bytes, wanted.cap.max_inline_data);
+    return gcoll_port_made_(&v->port, "make a queue pair", qp->qp);
 }
 
 static inline gcoll_status gcoll_verbs_furnish_(gcoll_verbs_ *v, gcoll_verbs_link_ *l)
@@ -62,12 +65,9 @@ static inline gcoll_status gcoll_verbs_furnish_(gcoll_verbs_ *v, gcoll_verbs_lin
     gcoll_port_ *p = &v->port;
     struct ibv_qp_attr a;
     memset(&a, 0, sizeof a);
-    if (l->rank != v->bootstrap.rank) {
-        struct ibv_ah_attr route = gcoll_port_route_(p, &v->cards[l->rank].address);
-        l->route = p->ibv.create_ah(p->pd, &route);
+    if (l->rank != v->bootstrap.rank)
         GCOLL_TRY_(
-            gcoll_port_made_(p, "find a route to its peer (is the GID the right one?)", l->route));
-    }
+            gcoll_port_make_route_(p, gcoll_port_route_(p, &v->cards[l->rank].address), &l->route));
     GCOLL_TRY_(gcoll_port_area_make_(
         p, (GCOLL_VERBS_RECEIVES_ + GCOLL_VERBS_SENDS_) * v->stride + (size_t)2 * GCOLL_LINE_,
         IBV_ACCESS_REMOTE_READ, &l->area));

@@ -103,7 +103,20 @@ static inline struct ibv_ah_attr gcoll_port_route_(const gcoll_port_ *p,
     return route;
 }
 
-/* Registered memory of our own, zeroed, that starts on a cache line. */
+/* On RoCE the kernel waits a second for a peer's Ethernet address, which a busy one may miss. */
+enum { GCOLL_PORT_LOOKUPS_ = 4 };
+
+static inline gcoll_status gcoll_port_make_route_(gcoll_port_ *p, struct ibv_ah_attr to,
+                                                  struct ibv_ah **route)
+{
+    for (int i = 1; !(*route = p->ibv.create_ah(p->pd, &to)); i++)
+        if (errno != ETIMEDOUT || i == GCOLL_PORT_LOOKUPS_)
+            return gcoll_port_fail_(p, "find a route (is the GID the right one?)", errno);
+    return GCOLL_OK;
+}
+
+/* Registered memory of our own, zeroed. It has whole pages, since RDMAV_FORK_SAFE keeps those from
+ * a child. */
 typedef struct gcoll_port_area_ {
     void *allocation;
     char *start;
@@ -113,11 +126,13 @@ typedef struct gcoll_port_area_ {
 static inline gcoll_status gcoll_port_area_make_(gcoll_port_ *p, size_t bytes, int access,
                                                  gcoll_port_area_ *area)
 {
-    area->allocation = gcoll_allocate_zeroed_(&p->config.allocator, bytes + GCOLL_LINE_);
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    bytes = gcoll_round_up_(bytes, page);
+    area->allocation = gcoll_allocate_zeroed_(&p->config.allocator, bytes + page);
     if (!area->allocation)
         return GCOLL_FAIL_(&p->error, GCOLL_ERR_MEMORY, "no memory for %zu bytes of RDMA buffers",
                            bytes);
-    area->start = (char *)gcoll_round_up_((uintptr_t)area->allocation, GCOLL_LINE_);
+    area->start = (char *)gcoll_round_up_((uintptr_t)area->allocation, page);
     area->mr = p->ibv.reg_mr(p->pd, area->start, bytes, IBV_ACCESS_LOCAL_WRITE | access);
     return gcoll_port_made_(p, "register its buffers", area->mr);
 }
@@ -151,10 +166,11 @@ static inline gcoll_status gcoll_port_bind_qp_(gcoll_port_ *p, struct ibv_qp *qp
 static inline gcoll_status gcoll_port_ready_qp_(gcoll_port_ *p, struct ibv_qp *qp,
                                                 struct ibv_qp_attr *a, int to_receive, int to_send)
 {
+    int failure = ETIMEDOUT;
     a->qp_state = IBV_QPS_RTR;
-    GCOLL_TRY_(gcoll_port_check_(p,
-                                 "make a queue pair ready to receive (is the GID the right one?)",
-                                 p->ibv.modify_qp(qp, a, IBV_QP_STATE | to_receive)));
+    for (int i = 0; i < GCOLL_PORT_LOOKUPS_ && failure == ETIMEDOUT; i++)
+        failure = p->ibv.modify_qp(qp, a, IBV_QP_STATE | to_receive);
+    GCOLL_TRY_(gcoll_port_check_(p, "make a queue pair ready to receive", failure));
     a->qp_state = IBV_QPS_RTS;
     return gcoll_port_check_(p, "make a queue pair ready to send",
                              p->ibv.modify_qp(qp, a, IBV_QP_STATE | IBV_QP_SQ_PSN | to_send));
