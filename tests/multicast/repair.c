@@ -5,7 +5,7 @@
 
 TestSuite(repair, .timeout = 120);
 
-enum { KIB = 1 << 10, MIB = 1 << 20, TRIP_NS = 4000 };
+enum { KIB = 1 << 10, MIB = 1 << 20, TRIP_NS = 4000, MIB_NS = MIB * 8 / 100 };
 
 static const gcoll_config defaults = {0};
 
@@ -16,8 +16,9 @@ Test(repair, the_root_sends_the_message_once_whatever_the_team)
         const uint64_t before = gcoll_sim_traffic_of(c.sim, 1).sent;
         const uint64_t ns = net_time(&c, net_bcast(MIB, 1, 0));
         const uint64_t sent = gcoll_sim_traffic_of(c.sim, 1).sent - before;
-        cr_assert(sent > MIB && sent < MIB + MIB / 50, "%d ranks: %llu", size, (long long)sent);
-        cr_assert(ns > MIB / 12.5 && ns < MIB / 12.5 + 5 * TRIP_NS, "%llu ns", (long long)ns);
+        cr_assert(sent > MIB && sent < MIB + MIB / 50, "%d ranks: %llu", size,
+                  (unsigned long long)sent);
+        cr_assert(ns > MIB_NS && ns < MIB_NS + 5 * TRIP_NS, "%llu ns", (unsigned long long)ns);
         cluster_free(&c);
     }
 }
@@ -34,8 +35,8 @@ Test(repair, a_little_loss_costs_little_time_and_burdens_no_root)
         cr_assert_lt(net_unicast(&c, 0), (uint64_t)20 * 4096);
         cluster_free(&c);
     }
-    cr_assert(ns[0] < 4 * MIB / 12.5 * 1.07, "%llu ns", (long long)ns[0]);
-    cr_assert(ns[1] > ns[0] && ns[1] < ns[0] + ns[0] / 20, "%llu ns", (long long)ns[1]);
+    cr_assert(ns[0] < 4 * MIB_NS + 5 * TRIP_NS, "%llu ns", (unsigned long long)ns[0]);
+    cr_assert(ns[1] > ns[0] && ns[1] < ns[0] + ns[0] / 20, "%llu ns", (unsigned long long)ns[1]);
 }
 
 typedef struct cost {
@@ -69,7 +70,8 @@ Test(repair, any_one_packet_is_repaired_within_a_few_round_trips)
 Test(repair, a_burst_is_asked_for_as_a_range)
 {
     const cost c = cost_of((victim){2, 3, 50}, (size_t)60 * PAYLOAD, defaults);
-    cr_assert(c.ns < 50 * 330 + 2 * TRIP_NS && c.repaired == 50, "%llu ns", (long long)c.ns);
+    cr_assert(c.ns < 50 * 330 + 2 * TRIP_NS && c.repaired == 50, "%llu ns",
+              (unsigned long long)c.ns);
 }
 
 /* The first slice has 8 packets and its empty one. */
@@ -77,7 +79,8 @@ Test(repair, the_next_slice_shows_that_the_end_of_one_was_lost)
 {
     const gcoll_config config = {.slice_bytes = PAYLOAD};
     const cost c = cost_of((victim){2, 6, 3}, (size_t)32 * PAYLOAD, config);
-    cr_assert(c.ns <= (uint64_t)3 * TRIP_NS && c.repaired == 2, "%llu ns", (long long)c.ns);
+    cr_assert(c.ns <= (uint64_t)3 * TRIP_NS && c.repaired == 2, "%llu ns",
+              (unsigned long long)c.ns);
 }
 
 Test(repair, only_a_lost_tail_waits_for_the_timer)
