@@ -268,6 +268,9 @@ Test(errors, creation_says_why_it_failed)
     cr_assert_eq(gcoll_team_create(&transport, 0, 2, &config, &team), GCOLL_ERR_TIMEOUT);
     assert_says(logged, "waiting for rank 1");
     cr_assert_eq(gcoll_team_create(&transport, 2, 2, &config, &team), GCOLL_ERR_ARGUMENT);
+    const gcoll_config odd = {.log = keep, .node_alltoall = (gcoll_switch)4};
+    cr_assert_eq(gcoll_team_create(&transport, 0, 2, &odd, &team), GCOLL_ERR_ARGUMENT);
+    assert_says(logged, "node_alltoall");
     transport.tag_bits = 15;
     cr_assert_eq(gcoll_team_create(&transport, 0, 2, &config, &team), GCOLL_ERR_ARGUMENT);
     assert_says(logged, "16 to 64 tag bits");

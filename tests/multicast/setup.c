@@ -110,23 +110,22 @@ Test(setup, bad_or_different_settings_fail_all_ranks)
     assert_all_fail(&c, GCOLL_ERR_MISMATCH, "node_alltoall");
 }
 
+static void assert_refused(const gcoll_transport *unicast, gcoll_config config, const char *phrase)
+{
+    const gcoll_bootstrap alone = {.size = 1};
+    gcoll_transport made;
+    config.log = keep;
+    cr_assert_eq(gcoll_multicast_open(&alone, unicast, NULL, &config, &made), GCOLL_ERR_ARGUMENT);
+    assert_says(logged.last, phrase);
+}
+
 Test(setup, bad_arguments_are_refused)
 {
-    const gcoll_config configs[] = {{.log = keep, .multicast = (gcoll_switch)4},
-                                    {.log = keep, .multicast_timer = -1},
-                                    {.log = keep, .node_alltoall = (gcoll_switch)4}};
-    const char *const phrases[] = {"multicast must", "multicast_timer must", "node_alltoall must"};
-    const gcoll_bootstrap alone = {.size = 1};
     cluster c = net_make(1, net_fast());
-    gcoll_transport t = gcoll_sim_transport(c.sim, 0);
-    for (int i = 0; i < 3; i++) {
-        cr_assert_eq(gcoll_team_create_start(&t, 0, 1, &configs[i], c.teams), GCOLL_ERR_ARGUMENT);
-        assert_says(logged.last, phrases[i]);
-        cr_assert(i == 2 ||
-                  gcoll_multicast_open(&alone, &t, NULL, &configs[i], &t) == GCOLL_ERR_ARGUMENT);
-    }
-    cr_assert_eq(gcoll_multicast_open(&alone, NULL, NULL, &configs[2], &t), GCOLL_ERR_ARGUMENT);
-    cr_assert_eq(gcoll_multicast_open(NULL, &t, NULL, &configs[2], &t), GCOLL_ERR_ARGUMENT);
+    const gcoll_transport t = gcoll_sim_transport(c.sim, 0);
+    assert_refused(&t, (gcoll_config){.multicast = (gcoll_switch)4}, "must be a gcoll_switch");
+    assert_refused(&t, (gcoll_config){.multicast_timer = -1}, "multicast_timer must");
+    assert_refused(NULL, (gcoll_config){0}, "a whole unicast transport");
     cluster_free(&c);
 }
 

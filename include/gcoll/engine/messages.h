@@ -32,12 +32,25 @@ static inline void gcoll_note_answer_(gcoll_transfer *transfer, gcoll_status ans
         transfer->status = answer;
 }
 
+static inline gcoll_status gcoll_hand_over_(const gcoll_team *team, gcoll_verb_ verb,
+                                            gcoll_transfer *transfer)
+{
+    const gcoll_transport *t = &team->engine->transport;
+    if (verb == GCOLL_DO_MULTICAST_)
+        return t->multicast(t->context, transfer, team->others, team->size - 1);
+    if (verb == GCOLL_DO_BROADCAST_ || verb == GCOLL_DO_RELAY_)
+        return t->broadcast(t->context, transfer, team->ranks, team->size, team->rank);
+    const gcoll_post post = verb == GCOLL_DO_SEND_   ? t->send
+                            : verb == GCOLL_DO_LEND_ ? t->lend
+                                                     : t->recv;
+    return post(t->context, transfer);
+}
+
 /* False if the transport is full. */
 static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
                                const gcoll_instruction_ *i)
 {
     const gcoll_team *team = r->team;
-    const gcoll_transport *t = &team->engine->transport;
     gcoll_message_ *m = &lane->messages[lane->posted];
     gcoll_transfer *transfer = &m->transfer;
     m->instruction = i;
@@ -51,15 +64,7 @@ static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
     transfer->status = GCOLL_IN_PROGRESS;
     transfer->length = 0;
     transfer->loan = NULL;
-    const gcoll_post post = i->verb == GCOLL_DO_SEND_   ? t->send
-                            : i->verb == GCOLL_DO_LEND_ ? t->lend
-                                                        : t->recv;
-    const gcoll_status answer =
-        gcoll_is_broadcast_(m)
-            ? t->broadcast(t->context, transfer, team->ranks, team->size, team->rank)
-        : i->verb == GCOLL_DO_MULTICAST_
-            ? t->multicast(t->context, transfer, team->others, team->size - 1)
-            : post(t->context, transfer);
+    const gcoll_status answer = gcoll_hand_over_(team, i->verb, transfer);
     if (answer == GCOLL_AGAIN)
         return false;
     gcoll_note_answer_(transfer, answer);
