@@ -32,8 +32,8 @@ static inline void gcoll_note_answer_(gcoll_transfer *transfer, gcoll_status ans
         transfer->status = answer;
 }
 
-static inline gcoll_status gcoll_hand_over_(const gcoll_team *team, gcoll_verb_ verb,
-                                            gcoll_transfer *transfer)
+static inline gcoll_status gcoll_call_transport_(const gcoll_team *team, gcoll_verb_ verb,
+                                                 gcoll_transfer *transfer)
 {
     const gcoll_transport *t = &team->engine->transport;
     if (verb == GCOLL_DO_MULTICAST_)
@@ -64,7 +64,7 @@ static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
     transfer->status = GCOLL_IN_PROGRESS;
     transfer->length = 0;
     transfer->loan = NULL;
-    const gcoll_status answer = gcoll_hand_over_(team, i->verb, transfer);
+    const gcoll_status answer = gcoll_call_transport_(team, i->verb, transfer);
     if (answer == GCOLL_AGAIN)
         return false;
     gcoll_note_answer_(transfer, answer);
