@@ -12,6 +12,13 @@ quiet
 expect 0 '^3 ranks, whose numbers add up to 3$' "$on_nodes" '0 1 2' example-allreduce
 expect 0 '^100 right sums' "$on_nodes" '0,2 1' example-task-runtime
 
+# Multicast goes by UDP beside ucp, to ranks that share a node too.
+cast='gcoll-bench -c bcast -a multicast -n 1 -b 1K -e 1M -f 32'
+expect 0 '^# Wrong elements: 0 OK$' env GCOLL_MULTICAST=on GCOLL_MULTICAST_INTERFACE=eth0 \
+    "$on_nodes" '0,2 1' $cast
+expect 0 "not using multicast, because rank 0 .* no network interface 'none'" \
+    env GCOLL_MULTICAST=try GCOLL_MULTICAST_INTERFACE=none "$on_nodes" '0,2 1' example-allreduce
+
 # Every rank must fail, or fall back, and none by the timeout.
 expect 1 'on 2 nodes that share no memory' env GCOLL_TRANSPORTS=shm "$on_nodes" '0,2 1' example-allreduce
 expect 1 'rank 1 could not get its shared memory.*2 ranks need 6 MiB' \

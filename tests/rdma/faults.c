@@ -169,6 +169,28 @@ Test(faults, a_frame_that_makes_no_sense_is_not_acted_on)
     }
 }
 
+Test(faults, a_greeting_that_is_not_of_the_job_makes_no_connection)
+{
+    cr_assert_eq(model_connect(3), GCOLL_OK);
+    model_pass(source, target, 1);
+    nic.manual = true;
+    nic_set(&nic);
+    gcoll_verbs_ *v = ends[0].context;
+    const size_t before = nic_count().rc_qps;
+    for (int flaw = 0; flaw <= 3; flaw++) { /* The last has none. */
+        gcoll_verbs_greeting_ g = gcoll_verbs_greeting_for_(v, v->links[1]);
+        g.secret += flaw == 0;
+        g.rank = flaw == 1 ? 3 : 2;
+        cr_assert_eq(gcoll_ud_send_(&v->greeter, v->links[1]->route, v->cards[1].qp_number, &g,
+                                    sizeof g - (flaw == 2), NULL, 0),
+                     GCOLL_OK);
+        for (int i = 0; i < 2 * GCOLL_VERBS_TURNS_; i++)
+            model_turn();
+        cr_assert_eq(nic_count().rc_qps, before + (flaw == 3));
+    }
+    model_close(3);
+}
+
 Test(faults, if_one_rank_cannot_go_direct_none_does)
 {
     static const char *const reasons[] = {
