@@ -1,7 +1,7 @@
 add_compile_definitions(_GNU_SOURCE)
 
 add_library(bench-teams STATIC teams.c)
-target_link_libraries(bench-teams PUBLIC gcoll::gcoll)
+target_link_libraries(bench-teams PUBLIC gcoll::prebuilt)
 
 foreach(name run info bench lab)
   gcoll_program(gcoll-${name} ${name}.c)

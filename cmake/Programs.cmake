@@ -18,9 +18,10 @@ endif()
 
 find_package(Threads REQUIRED)
 include(${CMAKE_CURRENT_LIST_DIR}/Ucx.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/Prebuilt.cmake)
 
 # gcoll_program(NAME SOURCE...)
 function(gcoll_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE gcoll::gcoll Threads::Threads m)
+  target_link_libraries(${name} PRIVATE gcoll::prebuilt Threads::Threads m)
 endfunction()

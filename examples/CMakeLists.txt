@@ -1,4 +1,7 @@
-gcoll_program(example-allreduce allreduce.c)
+# As a user would build it, with all of gcoll in its one file.
+add_executable(example-allreduce allreduce.c)
+target_link_libraries(example-allreduce PRIVATE gcoll::gcoll)
+
 gcoll_program(example-device-buffers device_buffers.c)
 gcoll_program(example-own-transport own_transport.c)
 gcoll_program(example-tcp tcp.c)

@@ -23,7 +23,7 @@ endfunction()
 
 # Link this for support/cluster.h and support/trial.h. It spares each test the heavy headers' code.
 add_library(test-support STATIC support/cluster.c support/trial.c)
-target_link_libraries(test-support PUBLIC gcoll::gcoll PkgConfig::criterion m)
+target_link_libraries(test-support PUBLIC gcoll::prebuilt PkgConfig::criterion m)
 target_compile_definitions(test-support PRIVATE _GNU_SOURCE)
 
 add_subdirectory(engine)

@@ -5,7 +5,9 @@ find_path(GCOLL_CUDA_INCLUDE cuda.h ${cuda_roots} PATH_SUFFIXES include)
 find_program(GCOLL_PTXAS ptxas ${cuda_roots} PATH_SUFFIXES bin)
 
 gcoll_program(gpu-print-ptx print_ptx.c)
-if(GCOLL_PTXAS)
+if(GCOLL_SANITIZE) # They cannot see into ptxas.
+  add_test(NAME ptx-prints COMMAND sh -c [["$0" && "$0" fused]] $<TARGET_FILE:gpu-print-ptx>)
+elseif(GCOLL_PTXAS)
   add_test(NAME ptx-assembles COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/assemble.sh
                                       $<TARGET_FILE:gpu-print-ptx> ${GCOLL_PTXAS})
 else()
