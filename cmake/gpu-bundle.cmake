@@ -6,6 +6,10 @@ file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${PROGRAMS} RESOLVED_DEPENDENCIES_VAR 
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|anl|util|cuda)\\.so")
 file(REMOVE_RECURSE ${BUNDLE})
 file(COPY ${PROGRAMS} DESTINATION ${BUNDLE}/bin)
+file(GLOB copies ${BUNDLE}/bin/*)
+foreach(copy ${copies}) # Most of a program is its debugging information.
+  execute_process(COMMAND ${OBJCOPY} --compress-debug-sections ${copy})
+endforeach()
 file(COPY ${libraries} DESTINATION ${BUNDLE}/lib FOLLOW_SYMLINK_CHAIN)
 file(COPY ${STANDIN} DESTINATION ${BUNDLE}/standin)
 file(COPY ${SCRIPTS}/run-bundle.sh ${SCRIPTS}/with-driver.sh DESTINATION ${BUNDLE})

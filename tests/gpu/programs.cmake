@@ -36,5 +36,5 @@ endif()
 add_custom_target(gpu-bundle
   COMMAND ${CMAKE_COMMAND} "-DPROGRAMS=${files}" -DSTANDIN=$<TARGET_FILE:gpu-standin>
           -DSCRIPTS=${CMAKE_CURRENT_SOURCE_DIR} -DBUNDLE=${PROJECT_BINARY_DIR}/gpu-bundle
-          -P ${PROJECT_SOURCE_DIR}/cmake/gpu-bundle.cmake VERBATIM)
+          -DOBJCOPY=${CMAKE_OBJCOPY} -P ${PROJECT_SOURCE_DIR}/cmake/gpu-bundle.cmake VERBATIM)
 add_dependencies(gpu-bundle ${bundled} gpu-standin)
