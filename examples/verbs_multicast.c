@@ -19,11 +19,12 @@ int main(int argc, char **argv)
     gcoll_transport transport;
     gcoll_datagrams group;
     gcoll_team *team;
+    /* A rank that cannot join fails all of them, and the log says why. */
     if (gcoll_verbs_open(&bootstrap, NULL, &config, &transport) ||
         gcoll_verbs_group_open(NULL, &config, &group) ||
         gcoll_multicast_open(&bootstrap, &transport, &group, &config, &transport) ||
         gcoll_team_create(&transport, bootstrap.rank, bootstrap.size, &config, &team))
-        return gcoll_team_destroy(bootstrap.context), 1; /* The log has said why. */
+        exit(1);
 
     for (int i = 0; i < COUNT && bootstrap.rank == 0; i++)
         weights[i] = i;

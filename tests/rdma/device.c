@@ -106,7 +106,7 @@ Test(device, the_nic_gets_only_memory_that_the_team_holds)
     cluster c = model_cluster(2);
     void *own[2] = {allocate(DEVICE, BYTES), allocate(DEVICE, BYTES)};
     void *managed[2] = {allocate(MANAGED, BYTES), allocate(MANAGED, BYTES)};
-    cr_assert_eq(broadcast(&c, own, BYTES), 3 * 2 * BYTES);
+    cr_assert_eq(broadcast(&c, own, BYTES), (size_t)3 * 2 * BYTES);
     for (int r = 0; r < 2; r++)
         cr_assert(!gcoll_register(c.teams[r], own[r], BYTES) &&
                   !gcoll_register(c.teams[r], managed[r], BYTES));

@@ -45,7 +45,7 @@ static void multicast(void)
     gcoll_args call = {.collective = GCOLL_BCAST, .algorithm = &gcoll_multicast_bcast};
     call.type = GCOLL_U8;
     for (call.count = 1; call.count < LARGE / 4; call.count = call.count * 4 + 1) {
-        call.root = (call.root + 1) % size;
+        call.root = call.root + 1 < size ? call.root + 1 : 0;
         job_run(world, (trial){.seed = call.count, .call = call});
     }
     const long before = sent();

@@ -3,6 +3,7 @@
 #define GCOLL_TRANSPORT_MLX5_FENCE_H
 
 #if defined(__x86_64__)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it must be a bare string */
 #define GCOLL_MLX5_FENCE_(x86, arm) __asm__ volatile(x86 ::: "memory")
 enum { GCOLL_MLX5_HAS_FENCES_ = 1 };
 #elif defined(__aarch64__) && !defined(__AARCH64EB__)
