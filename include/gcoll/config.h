@@ -95,6 +95,7 @@ static inline gcoll_config gcoll_config_complete_(const gcoll_config *given)
     c.pack_bytes = c.pack_bytes ? c.pack_bytes : (size_t)16 << 10;
     c.lanes = c.lanes ? c.lanes : 2;
     c.timeout = c.timeout != 0 ? c.timeout : 300;
+    c.node_alltoall = c.node_alltoall ? c.node_alltoall : GCOLL_TRY;
     c.multicast_timer = c.multicast_timer != 0 ? c.multicast_timer : 0.001;
     return c;
 }

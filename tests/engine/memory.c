@@ -1,28 +1,8 @@
 /* The caller's allocator and scratch. */
+#include "support/heap.h"
 #include "support/trial.h"
 
 TestSuite(memory, .timeout = 120);
-
-static struct {
-    long calls, live;
-    long failing; /* The number of the call that fails; 0 for none. */
-} heap;
-
-static void *allocate(size_t bytes, void *context)
-{
-    (void)context;
-    if (++heap.calls == heap.failing)
-        return NULL;
-    heap.live++;
-    return memset(malloc(bytes), 0xa5, bytes);
-}
-
-static void release(void *pointer, void *context)
-{
-    (void)context;
-    heap.live--;
-    free(pointer);
-}
 
 static void hush(const char *sentence, void *context)
 {

@@ -2,6 +2,7 @@
 #include <gcoll/lab/conform.h>
 
 #include "net.h"
+#include "support/heap.h"
 
 TestSuite(setup, .timeout = 120);
 
@@ -150,26 +151,6 @@ Test(setup, all_take_the_least_limits_and_each_team_its_own_group)
         cluster_free(&c);
     }
     cr_assert(groups[0] != groups[1] || groups[2] != groups[3]);
-}
-
-static struct {
-    long calls, live, failing;
-} heap;
-
-static void *allocate(size_t bytes, void *context)
-{
-    (void)context;
-    if (++heap.calls == heap.failing)
-        return NULL;
-    heap.live++;
-    return malloc(bytes);
-}
-
-static void release(void *pointer, void *context)
-{
-    (void)context;
-    heap.live--;
-    free(pointer);
 }
 
 Test(setup, a_repeated_call_allocates_nothing_and_no_stash_is_a_failure_to_join)

@@ -1,5 +1,6 @@
 /* Finding a port, and all that can go wrong with one, on the model NIC. */
 #include "model.h"
+#include "support/heap.h"
 
 TestSuite(faults, .init = model_reset, .fini = model_check_leaks, .timeout = 120);
 
@@ -213,27 +214,45 @@ Test(faults, if_one_rank_cannot_go_direct_none_does)
     }
 }
 
-/* A failure that is no error, as of a query or of the direct path, must leave all working. */
+/* Whether a message gave an error. A failure that is none, as of a query or of the direct path,
+ * must leave all working. */
+static bool passing_fails(void)
+{
+    gcoll_transfer send, receive;
+    model_post(0, &send, 1, source, sizeof source);
+    model_post(1, &receive, 1, target, sizeof target);
+    while (send.status >= 0 && receive.status >= 0 && (send.status || receive.status))
+        model_turn();
+    return send.status || receive.status;
+}
+
 Test(faults, any_verb_may_fail_and_nothing_is_left)
 {
     size_t errors = 0;
     direct = true;
     for (size_t faults = SIZE_MAX; faults != nic_count().faults;) {
-        gcoll_transfer send, receive;
         faults = nic_count().faults;
         nic.fail_call++;
-        if (model_connect(2) == GCOLL_OK) {
-            model_post(0, &send, 1, source, sizeof source);
-            model_post(1, &receive, 1, target, sizeof target);
-            while (send.status >= 0 && receive.status >= 0 && (send.status || receive.status))
-                model_turn();
-            errors += send.status || receive.status;
-        } else {
+        const bool connected = model_connect(2) == GCOLL_OK;
+        if (!connected)
             assert_says(model_error(0), "verbs is unavailable on rank ");
-            errors++;
-        }
+        errors += !connected || passing_fails();
         model_close(2);
         cr_assert_eq(nic_count().live, 0, "call %zu", nic.fail_call);
     }
     cr_assert_gt(errors, 30);
+}
+
+Test(faults, any_allocation_of_an_open_transport_may_fail_and_nothing_is_left)
+{
+    size_t errors = 0;
+    settings.allocator = (gcoll_allocator){.allocate = allocate, .release = release};
+    for (long nth = 1; heap.failing <= heap.calls; nth++) {
+        cr_assert_eq(model_connect(2), GCOLL_OK);
+        heap.failing = heap.calls + nth;
+        errors += passing_fails();
+        model_close(2);
+        cr_assert(!heap.live && !nic_count().live, "allocation %ld", nth);
+    }
+    cr_assert_geq(errors, 6);
 }

@@ -63,7 +63,6 @@ static inline gcoll_setting_ gcoll_agreed_setting_(const gcoll_team *team, int i
         {"rules", gcoll_hash_rules_(gcoll_hash_rules_(1, e->config.rules), e->builtins.rules)},
         {"fused", (uint64_t)e->config.fused},
         {"node_alltoall", (uint64_t)e->config.node_alltoall},
-        {"multicast", (uint64_t)e->config.multicast},
         {"nodes", gcoll_hash_(1, team->nodes, (size_t)team->size * sizeof(int))},
         {"transport's tag_bits", (uint64_t)e->transport.tag_bits},
         {"transport's multicast", e->transport.multicast != NULL},

@@ -131,7 +131,7 @@ typedef struct gcoll_requests_ {
     gcoll_request *first, **end;
 } gcoll_requests_;
 
-enum { GCOLL_BUCKETS_ = 64, GCOLL_HOMES_ = 31, GCOLL_AGREED_ = 16 };
+enum { GCOLL_BUCKETS_ = 64, GCOLL_HOMES_ = 31, GCOLL_AGREED_ = 15 };
 
 struct gcoll_team {
     gcoll_engine_ *engine;

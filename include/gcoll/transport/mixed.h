@@ -2,17 +2,15 @@
 #ifndef GCOLL_TRANSPORT_MIXED_H
 #define GCOLL_TRANSPORT_MIXED_H
 
-#include <sys/epoll.h>
-
 #include "../engine/links.h"
-#include "../os/socket.h"
+#include "../os/watch.h"
 #include "../transport.h"
 
 typedef struct gcoll_mixed_ {
     gcoll_transport near, far; /* A null context once it has closed. */
     gcoll_allocator allocator;
     int *places; /* Each rank's number on `near`, or -1. */
-    int both;    /* An epoll of their descriptors; -1 until the first sleep. */
+    int both;    /* See gcoll_watch_both_. */
     gcoll_error_ error;
 } gcoll_mixed_;
 
@@ -115,23 +113,13 @@ static inline const char *gcoll_mixed_error_(void *context)
     return m->error.text;
 }
 
-static inline bool gcoll_mixed_watch_(const gcoll_mixed_ *m, int descriptor)
-{
-    struct epoll_event event;
-    memset(&event, 0, sizeof event);
-    event.events = EPOLLIN;
-    return !epoll_ctl(m->both, EPOLL_CTL_ADD, descriptor, &event) || errno == EEXIST;
-}
-
 static inline gcoll_status gcoll_mixed_arm_(void *context, int *descriptor)
 {
     gcoll_mixed_ *m = (gcoll_mixed_ *)context;
     int near = -1, far = -1;
     GCOLL_TRY_(m->near.arm(m->near.context, &near));
     GCOLL_TRY_(m->far.arm(m->far.context, &far));
-    if (m->both < 0)
-        m->both = epoll_create1(EPOLL_CLOEXEC);
-    *descriptor = gcoll_mixed_watch_(m, near) && gcoll_mixed_watch_(m, far) ? m->both : -1;
+    *descriptor = gcoll_watch_both_(&m->both, near, far);
     return GCOLL_OK;
 }
 
@@ -150,7 +138,7 @@ static inline gcoll_status gcoll_mixed_close_(void *context)
     const gcoll_allocator allocator = m->allocator;
     if (!gcoll_shut_(&m->far) || !gcoll_shut_(&m->near))
         return GCOLL_IN_PROGRESS;
-    gcoll_close_(&m->both);
+    gcoll_unwatch_(m->both);
     gcoll_release_(&allocator, m);
     return GCOLL_OK;
 }

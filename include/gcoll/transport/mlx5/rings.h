@@ -64,9 +64,12 @@ static inline void gcoll_mlx5_flame_(char *to, const char *from)
                      : "memory", "v0", "v1", "v2", "v3");
 #else
     typedef uint64_t word __attribute__((vector_size(16), may_alias));
-#pragma GCC unroll 4
-    for (size_t i = 0; i < MLX5_SEND_WQE_BB / sizeof(word); i++)
-        ((volatile word *)(void *)to)[i] = ((const word *)(const void *)from)[i];
+    volatile word *words = (volatile word *)(void *)to;
+    const word *source = (const word *)(const void *)from;
+    words[0] = source[0];
+    words[1] = source[1];
+    words[2] = source[2];
+    words[3] = source[3];
 #endif
 }
 
