@@ -44,7 +44,8 @@ endfunction()
 if(GCOLL_TESTS AND GCOLL_SANITIZE MATCHES address)
   gcoll_prebuild(world.h join.h gcoll.h core.h calls.h request.h team.h enqueue.h sharing.h
                  defaults.h algo/catalogue.h lab/prove.h lab/conform.h transport/cuda_ipc.h
-                 transport/shm.h transport/sim.h transport/stream.h transport/ucp.h)
+                 transport/shm.h transport/sim.h transport/stream.h transport/ucp.h
+                 transport/multicast.h)
 elseif(GCOLL_TESTS)
   gcoll_prebuild(world.h join.h gcoll.h)
 endif()

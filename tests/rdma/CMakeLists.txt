@@ -7,7 +7,6 @@ set(model LD_LIBRARY_PATH=$<TARGET_FILE_DIR:nic-verbs>)
 gcoll_test(verbs protocol.c faults.c world.c)
 target_link_libraries(test-verbs PRIVATE test-support nic-verbs)
 set_tests_properties(verbs PROPERTIES ENVIRONMENT ${model})
-
 add_dependencies(test-verbs nic-mlx5)
 
 if(NOT GCOLL_SANITIZE)

@@ -14,6 +14,9 @@ _Static_assert(sizeof(gcoll_gid_entry_) == sizeof(struct ibv_gid_entry) &&
 _Static_assert(__builtin_types_compatible_p(__typeof__(&ibv_reg_dmabuf_mr),
                                             __typeof__((gcoll_ibv_){0}.reg_dmabuf_mr)),
                "ibv_reg_dmabuf_mr differs");
+_Static_assert(__builtin_types_compatible_p(__typeof__(&_ibv_query_gid_ex),
+                                            __typeof__((gcoll_ibv_){0}.query_gid_ex)),
+               "_ibv_query_gid_ex differs");
 
 TestSuite(protocol, .init = model_reset, .fini = model_check_leaks, .timeout = 120);
 

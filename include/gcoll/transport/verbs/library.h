@@ -46,6 +46,7 @@ typedef struct gcoll_gid_entry_ {
     uint32_t index, port, type, interface;
 } gcoll_gid_entry_;
 
+struct ibv_gid_entry;
 enum { GCOLL_GID_ROCE_V2_ = 2 };
 
 typedef struct gcoll_ibv_ {
@@ -53,7 +54,7 @@ typedef struct gcoll_ibv_ {
     GCOLL_IBV_FUNCTIONS_(GCOLL_IBV_MEMBER_)
 #undef GCOLL_IBV_MEMBER_
     int (*query_gid_ex)(struct ibv_context *context, uint32_t port, uint32_t index,
-                        gcoll_gid_entry_ *entry, uint32_t flags, size_t entry_bytes);
+                        struct ibv_gid_entry *entry, uint32_t flags, size_t entry_bytes);
     struct ibv_mr *(*reg_dmabuf_mr)(struct ibv_pd *pd, uint64_t offset, size_t bytes,
                                     uint64_t address, int descriptor, int access);
 } gcoll_ibv_;

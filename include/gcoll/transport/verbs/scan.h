@@ -31,7 +31,8 @@ static inline bool gcoll_scan_gids_(const gcoll_port_ *p, int entries, gcoll_por
     int best = 0;
     for (int i = fixed ? end - 1 : 0; i < end && i <= UINT8_MAX && best < 3; i++) {
         gcoll_gid_entry_ entry;
-        if (p->ibv.query_gid_ex(at->context, at->number, (uint32_t)i, &entry, 0, sizeof entry))
+        if (p->ibv.query_gid_ex(at->context, at->number, (uint32_t)i,
+                                (struct ibv_gid_entry *)(void *)&entry, 0, sizeof entry))
             continue;
         const int merit = fixed ? 3 : gcoll_gid_merit_(&entry);
         if (merit > best) {
