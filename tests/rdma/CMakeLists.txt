@@ -9,6 +9,11 @@ target_link_libraries(test-verbs PRIVATE test-support nic-verbs)
 set_tests_properties(verbs PROPERTIES ENVIRONMENT ${model})
 add_dependencies(test-verbs nic-mlx5)
 
+gcoll_program(test-verbs-stress stress.c)
+target_link_libraries(test-verbs-stress PRIVATE nic-verbs)
+add_test(NAME verbs-stress COMMAND test-verbs-stress)
+set_tests_properties(verbs-stress PROPERTIES ENVIRONMENT ${model} TIMEOUT 600)
+
 if(NOT GCOLL_SANITIZE)
   gcoll_program(test-mlx5-count count.c)
   target_link_libraries(test-mlx5-count PRIVATE nic-verbs)

@@ -75,6 +75,9 @@ Test(device, refused_without_gpudirect_if_that_is_insisted_on)
     const gcoll_args args = {.collective = GCOLL_BCAST, .out = allocate(DEVICE, 8), .count = 1};
     cr_assert_eq(gcoll_start(c.teams[0], &args, &request), GCOLL_ERR_UNSUPPORTED);
     assert_says(gcoll_team_error(c.teams[0]), "gpudirect is on, but mlx5_0 cannot register device");
+    c.teams[0]->engine->transport.device_memory = false; /* As when it is mixed with shm. */
+    cr_assert_eq(gcoll_start(c.teams[0], &args, &request), GCOLL_ERR_UNSUPPORTED);
+    assert_says(gcoll_team_error(c.teams[0]), "use cuda_ipc");
     cluster_free(&c);
 }
 

@@ -20,10 +20,12 @@ static gcoll_status join(cluster *c, const gcoll_config *last)
     static table_seat table[3];
     nic_set(&nic);
     for (*c = (cluster){0}; c->size < 3; c->size++) {
+        gcoll_config own = c->size < 2 ? settings : *last;
+        char *name = own.verbs_device ? strdup(own.verbs_device) : NULL;
+        own.verbs_device = name;
         const gcoll_bootstrap bootstrap = table_bootstrap(table, c->size, 3);
-        cr_assert_eq(
-            gcoll_world_join_start(&bootstrap, c->size < 2 ? &settings : last, &c->teams[c->size]),
-            GCOLL_OK);
+        cr_assert_eq(gcoll_world_join_start(&bootstrap, &own, &c->teams[c->size]), GCOLL_OK);
+        free(name); /* Only the rules must outlive that call. */
     }
     return cluster_settle(c);
 }

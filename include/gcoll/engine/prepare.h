@@ -37,10 +37,13 @@ static inline gcoll_status gcoll_goes_direct_(gcoll_team *team, bool *direct)
     const gcoll_status reach =
         t->device_memory && t->reach_device_ ? t->reach_device_(t->context) : GCOLL_OK;
     *direct = t->device_memory && reach == GCOLL_OK && (!t->links_ || t->links_->usable(t->links_));
-    if (reach == GCOLL_OK || e->config.gpudirect != GCOLL_ON)
+    if (!t->reach_device_ || e->config.gpudirect != GCOLL_ON ||
+        (t->device_memory && reach == GCOLL_OK))
         return GCOLL_OK;
-    return GCOLL_FAIL_(&team->error, reach, "gpudirect is on, but %.340s",
-                       gcoll_transport_error_(e, reach));
+    return GCOLL_FAIL_(&team->error, reach != GCOLL_OK ? reach : GCOLL_ERR_UNSUPPORTED,
+                       "gpudirect is on, but %.340s",
+                       reach != GCOLL_OK ? gcoll_transport_error_(e, reach)
+                                         : "shm takes no device memory; use cuda_ipc");
 }
 
 static inline gcoll_status gcoll_find_buffers_(gcoll_request *r)

@@ -102,10 +102,13 @@ static inline gcoll_status gcoll_read_duration_(const char *name, double *second
     return GCOLL_OK;
 }
 
+/* A config's own is copied too, since it is read after the call that gave it has returned. */
 static inline void gcoll_read_string_(const char *name, const char **value,
                                       char text[GCOLL_VALUE_BYTES_])
 {
-    if (!*value && gcoll_read_text_(name, text))
+    if (*value)
+        snprintf(text, GCOLL_VALUE_BYTES_, "%s", *value);
+    if (*value || gcoll_read_text_(name, text))
         *value = text;
 }
 

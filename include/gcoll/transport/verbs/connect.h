@@ -32,10 +32,10 @@ static inline void gcoll_verbs_lift_path_(gcoll_verbs_ *v)
         v->links[rank] = NULL;
     }
     memset(v->by_qp, 0, (v->mask + 1) * sizeof(void *));
-    for (gcoll_verbs_job_ *job; (job = v->jobs); gcoll_release_(&v->port.config.allocator, job)) {
+    for (gcoll_verbs_job_ *job; (job = v->jobs) != NULL;
+         gcoll_release_(&v->port.config.allocator, job)) {
         v->jobs = job->sibling;
-        if (job->temporary)
-            v->port.ibv.dereg_mr(job->temporary);
+        gcoll_verbs_drop_pin_(v, job->pin);
     }
     v->spare_jobs = NULL;
     if (v->path.stop)
@@ -185,6 +185,7 @@ static inline gcoll_status gcoll_verbs_close_(void *context)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
     const gcoll_allocator allocator = v->port.config.allocator;
+    v->closing = true;
     if (gcoll_verbs_lingers_(v))
         return GCOLL_IN_PROGRESS;
     gcoll_ud_close_(&v->greeter); /* Before the links' routes, which its sends may use. */

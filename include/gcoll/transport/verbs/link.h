@@ -161,7 +161,7 @@ static inline gcoll_status gcoll_verbs_greet_(gcoll_verbs_ *v, const gcoll_verbs
 static inline gcoll_status gcoll_verbs_greet_all_(gcoll_verbs_ *v)
 {
     const uint64_t now = gcoll_now_();
-    for (gcoll_verbs_link_ **at = &v->greeting, *l; (l = *at);) {
+    for (gcoll_verbs_link_ **at = &v->greeting, *l; (l = *at) != NULL;) {
         if (l->heard || l->status != GCOLL_OK) {
             *at = l->next;
             continue;

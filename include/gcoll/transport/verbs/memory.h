@@ -36,37 +36,54 @@ static inline struct ibv_mr *gcoll_verbs_register_(gcoll_verbs_ *v, gcoll_memory
                                        : v->port.ibv.reg_mr(v->port.pd, start, bytes, access);
 }
 
-/* A registration for the first `bytes` of a transfer that has a job; or null, to copy them. With
- * `dear`, copying is slow at any size. */
-static inline const struct ibv_mr *gcoll_verbs_expose_(gcoll_verbs_ *v, const gcoll_transfer *t,
-                                                       size_t bytes, bool write, bool dear)
+/* With one user; null if memory ran out. */
+static inline gcoll_verbs_pin_ *gcoll_verbs_make_pin_(gcoll_verbs_ *v, void *start, size_t bytes)
 {
-    for (gcoll_verbs_pin_ *pin = v->pins; pin; pin = pin->next) {
-        if (!gcoll_holds_(pin->start, pin->bytes, t->data, bytes))
-            continue;
-        if (!pin->tried)
-            pin->mr = gcoll_verbs_register_(v, t->memory, pin->start, pin->bytes, true);
-        pin->tried = true;
-        if (pin->mr)
-            return pin->mr;
-    }
+    const gcoll_verbs_pin_ made = {NULL, start, bytes, NULL, 1, false};
+    gcoll_verbs_pin_ *pin =
+        (gcoll_verbs_pin_ *)gcoll_allocate_(&v->port.config.allocator, sizeof *pin);
+    if (pin)
+        *pin = made;
+    return pin;
+}
+
+/* Whether a pin has a registration. One is tried for only once. */
+static inline bool gcoll_verbs_is_registered_(gcoll_verbs_ *v, gcoll_verbs_pin_ *pin,
+                                              gcoll_memory memory, bool write)
+{
+    if (!pin->tried)
+        pin->mr = gcoll_verbs_register_(v, memory, pin->start, pin->bytes, write);
+    pin->tried = true;
+    return pin->mr != NULL;
+}
+
+/* A registration for the first `bytes` of a transfer, to be dropped; or null, to copy them. With
+ * `dear`, copying is slow at any size. */
+static inline gcoll_verbs_pin_ *gcoll_verbs_expose_(gcoll_verbs_ *v, const gcoll_transfer *t,
+                                                    size_t bytes, bool write, bool dear)
+{
+    gcoll_verbs_pin_ *pin;
+    for (pin = v->pins; pin; pin = pin->next)
+        if (gcoll_holds_(pin->start, pin->bytes, t->data, bytes) &&
+            gcoll_verbs_is_registered_(v, pin, t->memory, true))
+            return pin->users++, pin;
     if (!dear && t->memory != GCOLL_MEMORY_CUDA && bytes < v->port.options.register_bytes)
         return NULL;
-    return gcoll_verbs_job_of_(t)->temporary =
-               gcoll_verbs_register_(v, t->memory, t->data, bytes, write);
+    pin = gcoll_verbs_make_pin_(v, t->data, bytes);
+    if (pin && gcoll_verbs_is_registered_(v, pin, t->memory, write))
+        return pin;
+    gcoll_verbs_drop_pin_(v, pin);
+    return NULL;
 }
 
 /* Without memory for its record, the range is just as any other. */
 static inline void gcoll_verbs_pin_memory_(void *context, void *start, size_t bytes)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
-    gcoll_verbs_pin_ *pin =
-        (gcoll_verbs_pin_ *)gcoll_allocate_zeroed_(&v->port.config.allocator, sizeof *pin);
+    gcoll_verbs_pin_ *pin = gcoll_verbs_make_pin_(v, start, bytes);
     if (!pin)
         return;
     pin->next = v->pins;
-    pin->start = start;
-    pin->bytes = bytes;
     v->pins = pin;
 }
 
@@ -79,9 +96,7 @@ static inline void gcoll_verbs_unpin_memory_(void *context, void *start, size_t 
     if (!pin)
         return;
     *at = pin->next;
-    if (pin->mr)
-        v->port.ibv.dereg_mr(pin->mr);
-    gcoll_release_(&v->port.config.allocator, pin);
+    gcoll_verbs_drop_pin_(v, pin);
 }
 
 static inline gcoll_status gcoll_verbs_try_device_(gcoll_verbs_ *v)

@@ -1,5 +1,5 @@
 /* The data path under the protocol: how work reaches the NIC, and completions come back. This one
- * goes through the provider; mlx5/path.h is the other.
+ * goes through the provider; mlx5.h is the other.
  *
  * All work is signalled, and each queue completes in order. So a completion needs to say only which
  * queue it is from. */

@@ -59,7 +59,8 @@ static inline gcoll_status gcoll_verbs_make_offer_(gcoll_verbs_ *v, gcoll_verbs_
 {
     GCOLL_TRY_(gcoll_verbs_hire_(v, t));
     gcoll_verbs_job_ *job = gcoll_verbs_job_of_(t);
-    const struct ibv_mr *mr = t->bytes ? gcoll_verbs_expose_(v, t, t->bytes, false, false) : NULL;
+    job->pin = t->bytes ? gcoll_verbs_expose_(v, t, t->bytes, false, false) : NULL;
+    const struct ibv_mr *mr = job->pin ? job->pin->mr : NULL;
     const gcoll_verbs_offer_ offer = {t->bytes, mr ? (uintptr_t)t->data : 0, mr ? mr->rkey : 0,
                                       t->memory == GCOLL_MEMORY_CUDA};
     job->offer = offer;
@@ -109,14 +110,14 @@ static inline gcoll_status gcoll_verbs_read_(gcoll_verbs_ *v, gcoll_verbs_link_ 
     if (job->step == GCOLL_VERBS_READ_) {
         to.bytes = from.bytes = (uint32_t)gcoll_min_(job->bytes - job->done, v->port.at.most_bytes);
         to.address = (uintptr_t)t->data + job->done;
-        to.key = job->mr->lkey;
+        to.key = job->pin->mr->lkey;
         from.address = job->offer.address + job->done;
         from.key = job->offer.key;
         job->done += to.bytes;
     } else if (job->step == GCOLL_VERBS_FLUSH_) {
         to.bytes = from.bytes = 1;
         from.address = (uintptr_t)t->data + job->bytes - 1;
-        from.key = job->mr->rkey;
+        from.key = job->pin->mr->rkey;
     }
     GCOLL_TRY_(gcoll_verbs_posted_(v, l, v->path.read(&v->path, &l->qp, to, from)));
     l->readers[(l->posted - 1) % GCOLL_VERBS_SENDS_] = t;

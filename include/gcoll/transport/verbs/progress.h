@@ -75,34 +75,40 @@ static inline int gcoll_verbs_poll_greetings_(gcoll_verbs_ *v)
 static inline gcoll_status gcoll_verbs_progress_(void *context)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
+    if (v->closing)
+        return GCOLL_OK;
     int found = gcoll_verbs_poll_(v);
     if (found >= 0 && (++v->turns % GCOLL_VERBS_TURNS_ == 0 || v->greeting))
         found = gcoll_verbs_poll_greetings_(v);
     return found < 0 ? (gcoll_status)found : GCOLL_OK;
 }
 
-/* What completed before the queues were armed makes no event, so they are polled once more. */
+/* What completed before the queues were armed makes no event, so they are polled once more.
+ * No descriptor tells that a greeting is due again. */
 static inline gcoll_status gcoll_verbs_arm_(void *context, int *descriptor)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
+    *descriptor = -1;
+    if (v->closing)
+        return GCOLL_OK;
     const unsigned events = gcoll_port_take_events_(&v->port, v->path.cq);
     const bool armed = !v->path.arm(&v->path, events) && gcoll_ud_arm_(&v->greeter) == GCOLL_OK;
-    *descriptor = armed ? v->port.channel->fd : -1;
+    if (armed && !v->greeting)
+        *descriptor = v->port.channel->fd;
     return gcoll_verbs_poll_(v) || gcoll_verbs_poll_greetings_(v) ? GCOLL_AGAIN : GCOLL_OK;
 }
 
 /* The peer may be reading an offer's buffer, and would break the link if that were deregistered.
- * So it stays registered until the end, and the peer finds out from the link's first word. */
+ * So its job keeps that until the end, and the peer finds out from the link's first word. */
 static inline void gcoll_verbs_revoke_(gcoll_verbs_link_ *l, gcoll_transfer *t)
 {
     const gcoll_verbs_job_ *job = gcoll_verbs_job_of_(t);
     uint64_t *revoked = (uint64_t *)(void *)l->area.start;
-    if (job->step != GCOLL_VERBS_OFFERED_ || !job->offer.address)
+    if (job->step != GCOLL_VERBS_OFFERED_ || !job->pin)
         return;
     /* Sequentially consistent: the NIC sees this before anything that the caller then writes. */
     __atomic_store_n(revoked, gcoll_max_(*revoked, job->number), __ATOMIC_SEQ_CST);
-    if (job->temporary)
-        t->own[0] = 0;
+    t->own[0] = 0;
 }
 
 /* The peer is not told. A read that is under way must end first, which takes only the two NICs. */

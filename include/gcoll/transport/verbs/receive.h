@@ -17,11 +17,11 @@ static inline void gcoll_verbs_accept_(gcoll_verbs_ *v, gcoll_verbs_link_ *l, gc
     t->length = job->offer.length;
     job->number = number;
     job->bytes = gcoll_min_(t->length, t->bytes);
-    job->mr = job->bytes && job->offer.address
-                  ? gcoll_verbs_expose_(v, t, job->bytes, true, job->offer.on_device)
-                  : NULL;
+    job->pin = job->bytes && job->offer.address
+                   ? gcoll_verbs_expose_(v, t, job->bytes, true, job->offer.on_device)
+                   : NULL;
     gcoll_verbs_line_up_(v, l, t,
-                         job->mr      ? GCOLL_VERBS_READ_
+                         job->pin     ? GCOLL_VERBS_READ_
                          : job->bytes ? GCOLL_VERBS_ASK_
                                       : GCOLL_VERBS_DONE_);
 }

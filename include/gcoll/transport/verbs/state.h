@@ -49,6 +49,17 @@ typedef struct gcoll_verbs_offer_ {
     uint32_t on_device; /* Pieces would be slow. */
 } gcoll_verbs_offer_;
 
+/* A range and its registration: one that stays mapped until further notice, and is registered when
+ * it is first used; or one transfer's own. */
+typedef struct gcoll_verbs_pin_ {
+    struct gcoll_verbs_pin_ *next;
+    void *start;
+    size_t bytes;
+    struct ibv_mr *mr;
+    size_t users; /* Jobs, and the list of pins. */
+    bool tried;
+} gcoll_verbs_pin_;
+
 /* A transfer that is past its first frame. Its first `own` word points here, or else is 0. */
 typedef struct gcoll_verbs_job_ {
     struct gcoll_verbs_job_ *next, *sibling; /* Among the spare, and among all. */
@@ -56,8 +67,7 @@ typedef struct gcoll_verbs_job_ {
     uint64_t number;
     gcoll_verbs_offer_ offer;
     size_t done, bytes;
-    const struct ibv_mr *mr;  /* Of the receive's buffer. */
-    struct ibv_mr *temporary; /* Made for this transfer alone. */
+    gcoll_verbs_pin_ *pin; /* Null unless the NIC reaches the buffer. */
     bool cancelled;
 } gcoll_verbs_job_;
 
@@ -94,15 +104,6 @@ typedef struct gcoll_verbs_card_ {
     uint32_t qp_number, reads;
 } gcoll_verbs_card_;
 
-/* Memory that stays mapped until further notice. It is registered when it is first used. */
-typedef struct gcoll_verbs_pin_ {
-    struct gcoll_verbs_pin_ *next;
-    void *start;
-    size_t bytes;
-    struct ibv_mr *mr;
-    bool tried;
-} gcoll_verbs_pin_;
-
 typedef struct gcoll_verbs_ {
     gcoll_verbs_path_ path;
     gcoll_port_ port;
@@ -126,7 +127,8 @@ typedef struct gcoll_verbs_ {
     gcoll_status reach;    /* how that went, */
     gcoll_error_ no_reach; /* and why. */
 
-    int stage; /* Of connecting. */
+    bool closing; /* Completions are then only counted. */
+    int stage;    /* Of connecting. */
     gcoll_report_ report, *reports;
 } gcoll_verbs_;
 
@@ -153,6 +155,15 @@ static inline gcoll_status gcoll_verbs_hire_(gcoll_verbs_ *v, gcoll_transfer *t)
     return GCOLL_OK;
 }
 
+static inline void gcoll_verbs_drop_pin_(gcoll_verbs_ *v, gcoll_verbs_pin_ *pin)
+{
+    if (!pin || --pin->users)
+        return;
+    if (pin->mr)
+        v->port.ibv.dereg_mr(pin->mr);
+    gcoll_release_(&v->port.config.allocator, pin);
+}
+
 /* Ends a transfer that is in no list. */
 static inline void gcoll_verbs_finish_(gcoll_verbs_ *v, gcoll_transfer *t, gcoll_status status)
 {
@@ -160,9 +171,8 @@ static inline void gcoll_verbs_finish_(gcoll_verbs_ *v, gcoll_transfer *t, gcoll
     t->status = status;
     if (!job)
         return;
-    if (job->temporary)
-        v->port.ibv.dereg_mr(job->temporary);
-    job->temporary = NULL;
+    gcoll_verbs_drop_pin_(v, job->pin);
+    job->pin = NULL;
     job->next = v->spare_jobs;
     v->spare_jobs = job;
 }
