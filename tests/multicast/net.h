@@ -57,7 +57,7 @@ static inline void net_near_the_wrap(const cluster *c, uint32_t left)
 {
     for (int r = 0; r < c->size; r++) {
         gcoll_mc_ *m = net_layer(c, r);
-        m->serial = UINT32_MAX - left;
+        m->serial = UINT64_MAX - left;
         for (int root = 0; root < c->size; root++)
             m->roots[root].done = m->roots[root].oldest = m->serial;
     }

@@ -324,3 +324,40 @@ Test(repair, when_a_rank_stops_the_others_name_it_and_let_go)
         cluster_free(&c);
     }
 }
+
+static gcoll_status broken_progress(void *context)
+{
+    return gcoll_sim_progress_(context), GCOLL_ERR_SYSTEM;
+}
+
+Test(repair, a_broadcast_ends_when_the_transport_beneath_has_failed_for_good)
+{
+    static char data[20000];
+    gcoll_request *request;
+    cluster c = net_cluster(4, net_fast(), defaults);
+    gcoll_args call = net_bcast(sizeof data, 0, 0).call;
+    call.out = data;
+    cr_assert_eq(gcoll_start(c.teams[1], &call, &request), GCOLL_OK);
+    net_layer(&c, 1)->unicast.progress = broken_progress;
+    for (int i = 0; i < 10; i++)
+        gcoll_test(request);
+    cr_assert_eq(gcoll_test(request), GCOLL_ERR_SYSTEM);
+    cluster_free(&c);
+}
+
+/* Ranks that were outside the first subset have its packets, with the same root, tag and length. */
+Test(repair, a_subset_takes_no_packet_of_an_earlier_one_with_its_id)
+{
+    static const int members[2][6] = {{0, 7}, {0, 1, 2, 3, 4, 5}};
+    cluster c = net_cluster(8, net_fast(), defaults);
+    for (int i = 0; i < 2; i++) {
+        cluster subset = {.size = i ? 6 : 2};
+        for (int r = 0; r < subset.size; r++)
+            cr_assert(!gcoll_team_subset(c.teams[members[i][r]], 1, members[i], subset.size,
+                                         &subset.teams[r]));
+        trial_run(&subset, net_bcast(20000, 0, (uint64_t)i));
+        cluster_free(&subset);
+        trial_run(&c, (trial){.call.collective = GCOLL_BARRIER});
+    }
+    cluster_free(&c);
+}

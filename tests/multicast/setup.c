@@ -90,7 +90,7 @@ Test(setup, so_with_no_answer_no_service_or_too_little_room)
     c = start((gcoll_sim_config){.tag_bits = 19}, config, config);
     assert_all_do_without(&c, "has 20 tag bits");
     c = start((gcoll_sim_config){.packet_bytes = 2 * HEAD - 1}, config, config);
-    assert_all_do_without(&c, "datagrams of 79 bytes are too small");
+    assert_all_do_without(&c, "datagrams of 95 bytes are too small");
 }
 
 Test(setup, bad_or_different_settings_fail_all_ranks)

@@ -100,7 +100,7 @@ static void mislabel(datagram *d)
         d->bytes = PACKET;
         break;
     case 3:
-        h->tag = ~h->tag;
+        h->key = ~h->key;
         break;
     default:
         d->bytes += d->bytes > HEAD && below(&world.seed, 2) ? SIZE_MAX : 1;

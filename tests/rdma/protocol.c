@@ -270,6 +270,36 @@ Test(protocol, a_rank_that_closes_at_once_has_delivered)
     model_close(1);
 }
 
+/* As an event loop may. The frame that comes meanwhile has another length than the one before. */
+Test(protocol, progress_between_two_calls_of_close_loses_nothing)
+{
+    gcoll_transfer t, back[2];
+    cr_assert_eq(model_connect(2), GCOLL_OK);
+    model_pass(source, target, 1);
+    nic.manual = true;
+    nic.delay = 100000;
+    nic_set(&nic);
+    model_post(0, &t, 1, memset(source, 5, 1000), 1000);
+    nic_run();
+    nic.delay = 0;
+    nic_set(&nic);
+    for (size_t i = 0; i < 2; i++) {
+        back[i] =
+            (gcoll_transfer){.data = source, .bytes = i ? 8 : 100000, .status = GCOLL_IN_PROGRESS};
+        ends[1].send(ends[1].context, &back[i]);
+        nic_run();
+        cr_assert_eq(i ? ends[0].progress(ends[0].context) : ends[0].close(ends[0].context),
+                     i ? GCOLL_OK : GCOLL_IN_PROGRESS);
+    }
+    model_close(1);
+    ends[0] = ends[1];
+    model_post(1, &t, 1, target, 1000);
+    for (int i = 0; i < 10; i++)
+        model_turn();
+    cr_assert(t.status == GCOLL_OK && target[999] == 5);
+    model_close(1);
+}
+
 Test(protocol, works_in_the_callers_domain_and_leaves_it_open)
 {
     nic.devices = 1;

@@ -103,7 +103,6 @@ static bool step(int rank)
     e->descriptor = -1;
     if (e->next == MESSAGES && !e->active) {
         e->closed = e->t.close(e->t.context) == GCOLL_OK;
-        CHECK(e->closed || e->t.progress(e->t.context) == GCOLL_OK, "as an event loop may");
         return true;
     }
     for (unsigned n = draw(40); n && e->next < MESSAGES && e->active < e->window; n--, e->next++)

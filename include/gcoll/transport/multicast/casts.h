@@ -94,7 +94,7 @@ static inline bool gcoll_mc_advance_(gcoll_mc_ *m, gcoll_mc_cast_ *c)
     gcoll_mc_root_ *root = &m->roots[c->root];
     if (c->failure)
         return gcoll_mc_wind_down_(m, c);
-    if (!c->started && gcoll_mc_find_(m, c->root, c->tag) != c)
+    if (!c->started && gcoll_mc_find_(m, c->root, c->key) != c)
         return false;
     if (!c->started) {
         c->started = true;
@@ -156,7 +156,9 @@ static inline gcoll_status gcoll_mc_broadcast_(void *context, gcoll_transfer *t,
         return GCOLL_FAIL_(&m->error, GCOLL_ERR_MEMORY, "no memory for a broadcast");
     memset(c, 0, sizeof *c);
     c->transfer = t;
-    c->tag = t->tag;
+    c->key = c->tag = t->tag;
+    if (size < m->bootstrap.size)
+        c->key ^= gcoll_hash_(1, ranks, (size_t)size * sizeof *ranks);
     c->length = t->bytes;
     c->root = (uint32_t)ranks[t->peer];
     c->packets = (uint32_t)packets;
@@ -175,15 +177,16 @@ static inline gcoll_status gcoll_mc_broadcast_(void *context, gcoll_transfer *t,
     return GCOLL_IN_PROGRESS;
 }
 
+/* Casts go on after the transport has failed, so that those which are then cancelled can end. */
 static inline gcoll_status gcoll_mc_progress_(void *context)
 {
     gcoll_mc_ *m = (gcoll_mc_ *)context;
-    GCOLL_TRY_(m->unicast.progress(m->unicast.context));
+    const gcoll_status status = m->unicast.progress(m->unicast.context);
     if (m->casts || ++m->idle % GCOLL_MC_IDLE_POLLS_ == 0) {
         gcoll_mc_drain_(m);
         gcoll_mc_turn_(m, &m->casts);
     }
-    return GCOLL_OK;
+    return status;
 }
 
 static inline void gcoll_mc_cancel_(void *context, gcoll_transfer *t)

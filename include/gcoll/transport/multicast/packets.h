@@ -7,8 +7,8 @@
 
 static inline uint64_t gcoll_mc_check_(uint64_t job, const gcoll_mc_head_ *h, size_t body)
 {
-    const uint64_t words[] = {h->tag, h->length, (uint64_t)h->root << 32 | h->serial,
-                              (uint64_t)h->index << 32 | h->oldest, body};
+    const uint64_t words[] = {
+        h->key, h->length, h->serial, h->oldest, (uint64_t)h->root << 32 | h->index, body};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
         job = (job ^ words[i]) * 0x9e3779b97f4a7c15;
         job ^= job >> 32;
@@ -30,7 +30,7 @@ static inline bool gcoll_mc_emit_(gcoll_mc_ *m, const gcoll_mc_cast_ *c)
     const gcoll_mc_cast_ *oldest = m->casts;
     while (oldest != c && !(oldest->leads && oldest->sent < oldest->packets))
         oldest = oldest->next;
-    gcoll_mc_head_ h = {c->tag, c->length, c->root, c->serial, c->sent, oldest->serial, 0};
+    gcoll_mc_head_ h = {c->key, c->length, c->serial, oldest->serial, c->root, c->sent, 0};
     const size_t body = gcoll_mc_body_(m, &h);
     h.check = gcoll_mc_check_(m->job, &h, body);
     if (d->send(d->context, &h, sizeof h, gcoll_mc_bytes_(m, c, c->sent), body) == GCOLL_AGAIN)
@@ -71,7 +71,7 @@ static inline void gcoll_mc_tick_off_(gcoll_mc_cast_ *c, uint32_t first, uint32_
  * So of the casts with this root and tag, only this one can be later than all that have ended. */
 static inline bool gcoll_mc_owns_(const gcoll_mc_cast_ *c, const gcoll_mc_head_ *h)
 {
-    return c->started && !c->failure && h->root == c->root && h->tag == c->tag &&
+    return c->started && !c->failure && h->root == c->root && h->key == c->key &&
            (c->known ? h->serial == c->serial : gcoll_mc_after_(h->serial, c->serial));
 }
 
@@ -144,7 +144,7 @@ static inline void gcoll_mc_take_(gcoll_mc_ *m, const void *data, size_t bytes)
         h.root >= (uint32_t)m->bootstrap.size || h.root == (uint32_t)m->bootstrap.rank)
         return;
     gcoll_mc_root_ *root = &m->roots[h.root];
-    gcoll_mc_cast_ *c = gcoll_mc_find_(m, h.root, h.tag);
+    gcoll_mc_cast_ *c = gcoll_mc_find_(m, h.root, h.key);
     root->silent = false;
     root->oldest = gcoll_mc_after_(h.oldest, root->oldest) ? h.oldest : root->oldest;
     if (c && gcoll_mc_owns_(c, &h))

@@ -87,7 +87,7 @@ static inline gcoll_status gcoll_mc_heed_parent_(gcoll_mc_ *m, gcoll_mc_cast_ *c
         if (e->heard.length != c->length || (c->known && e->heard.serial != c->serial) ||
             !gcoll_mc_may_be_sent_(m, c, e->heard.count))
             return gcoll_mc_garbled_(m, c, e);
-        gcoll_mc_raise_(&c->sent, e->heard.count);
+        gcoll_mc_raise_(&c->sent, (uint32_t)e->heard.count);
         c->serial = e->heard.serial;
         if (!c->known) {
             c->known = true;

@@ -17,12 +17,12 @@ enum {
 
 /* What a datagram begins with. */
 typedef struct gcoll_mc_head_ {
-    uint64_t tag, length; /* Of the cast. */
+    uint64_t key, length; /* Of the cast. */
+    uint64_t serial;      /* The root numbers its casts. */
+    uint64_t oldest;      /* The root has sent all of its casts before this one. */
     uint32_t root;
-    uint32_t serial; /* The root numbers its casts. */
-    uint32_t index;  /* Of the packet. An empty one beyond the last shows that that was lost. */
-    uint32_t oldest; /* The root has sent all of its casts before this one. */
-    uint64_t check;  /* Of the above, the job's number and the datagram's size. */
+    uint32_t index; /* Of the packet. An empty one beyond the last shows that that was lost. */
+    uint64_t check; /* Of the above, the job's number and the datagram's size. */
 } gcoll_mc_head_;
 
 typedef struct gcoll_mc_range_ {
@@ -31,9 +31,8 @@ typedef struct gcoll_mc_range_ {
 
 /* What neighbours tell each other, reliably. The last note each way counts all the packets. */
 typedef struct gcoll_mc_note_ {
-    uint64_t length;
-    uint32_t serial;
-    uint32_t count;      /* Down: so many packets were sent. Up: all of the subtree has so many. */
+    uint64_t length, serial;
+    uint64_t count;      /* Down: so many packets were sent. Up: all of the subtree has so many. */
     gcoll_mc_range_ ask; /* Up: packets to repair. */
 } gcoll_mc_note_;
 
@@ -56,11 +55,12 @@ typedef struct gcoll_mc_cast_ {
     gcoll_transfer *transfer; /* Null once it has been given a failure. */
     gcoll_status failure;
     uint64_t tag, length;
+    uint64_t key; /* The tag, and in a subset its members: the others stash its packets too. */
     uint32_t root, packets;
     bool leads;   /* This rank is the root. */
     bool started; /* The casts before it with its root and tag have ended. */
     bool known;   /* `serial` is its own. Until then it is an earlier cast's. */
-    uint32_t serial;
+    uint64_t serial;
 
     /* Counts of packets from the start. On a receiver, each is at most the next. */
     uint32_t have;
@@ -82,8 +82,8 @@ typedef struct gcoll_mc_cast_ {
 
 /* What this rank knows of another as a root. */
 typedef struct gcoll_mc_root_ {
-    uint32_t done;   /* The latest of its casts that has ended here. */
-    uint32_t oldest; /* The latest that a datagram gave. */
+    uint64_t done;   /* The latest of its casts that has ended here. */
+    uint64_t oldest; /* The latest that a datagram gave. */
     bool silent;     /* No datagram has come from it since a timer ran out. */
 } gcoll_mc_root_;
 
@@ -115,7 +115,7 @@ typedef struct gcoll_mc_ {
     int tag_bits, root_bits; /* Of a unicast tag, from the low end. The kind is above. */
     size_t payload;          /* Bytes in a packet. */
     uint32_t stride, window; /* In packets. */
-    uint32_t serial;         /* Of this rank's last cast as a root. */
+    uint64_t serial;         /* Of this rank's last cast as a root. */
     uint64_t jam;            /* When a service that stays full counts as broken; or 0. */
     gcoll_mc_root_ *roots;
     gcoll_mc_stash_ stash;
@@ -142,10 +142,11 @@ static inline bool gcoll_mc_rings_(const gcoll_mc_ *m, uint64_t *alarm)
     return now >= *alarm;
 }
 
-/* Compares serial numbers, which wrap. */
-static inline bool gcoll_mc_after_(uint32_t a, uint32_t b)
+/* Compares serial numbers, which may wrap. They are so long that none is ever half a turn old, even
+ * on a rank that is in few of a root's teams. */
+static inline bool gcoll_mc_after_(uint64_t a, uint64_t b)
 {
-    return a != b && a - b < UINT32_C(1) << 31;
+    return a != b && a - b < UINT64_C(1) << 63;
 }
 
 static inline void gcoll_mc_raise_(uint32_t *count, uint32_t to)
@@ -170,11 +171,11 @@ static inline char *gcoll_mc_bytes_(const gcoll_mc_ *m, const gcoll_mc_cast_ *c,
     return (char *)c->transfer->data + gcoll_mc_offset_(m, c->length, index);
 }
 
-/* The cast whose turn it is with a root and tag, or null. */
-static inline gcoll_mc_cast_ *gcoll_mc_find_(const gcoll_mc_ *m, uint32_t root, uint64_t tag)
+/* The cast whose turn it is with a root and key, or null. */
+static inline gcoll_mc_cast_ *gcoll_mc_find_(const gcoll_mc_ *m, uint32_t root, uint64_t key)
 {
     gcoll_mc_cast_ *c = m->casts;
-    while (c && (c->root != root || c->tag != tag))
+    while (c && (c->root != root || c->key != key))
         c = c->next;
     return c;
 }
