@@ -16,13 +16,12 @@ typedef struct gcoll_transfer {
     size_t bytes;        /**< Its size, which may be 0. */
 
     gcoll_status status; /**< Starts as GCOLL_IN_PROGRESS; the transport sets it to finish late. */
+    bool near_;          /* Private: a mixed transport gave it to the one inside the node. */
     size_t length;       /**< A receive sets it to the length that was sent, even if too long. */
     const void *loan;    /**< Starts as null; see `lend`. */
 
     struct gcoll_transfer *next; /**< The transport's to use, */
     uint64_t own[3];             /**< as are these. They start with any value. */
-
-    bool near_; /* A mixed transport gave it to the one inside the node. */
 } gcoll_transfer;
 
 /** Posts a transfer, without blocking. It answers GCOLL_OK (finished), GCOLL_IN_PROGRESS (it will

@@ -119,3 +119,22 @@ Test(device, the_nic_gets_only_memory_that_the_team_holds)
     cr_assert_eq(nic_count().reads, reads);
     cluster_free(&c);
 }
+
+Test(device, a_copy_that_never_ends_times_out)
+{
+    gcoll_transfer send;
+    gcoll_transfer receive = {.memory = GCOLL_MEMORY_CUDA, .tag = 99, .bytes = 8};
+    cluster c = model_cluster(2);
+    void *own[2] = {allocate(DEVICE, 8), allocate(DEVICE, 8)};
+    broadcast(&c, own, 8);
+    ((gcoll_verbs_ *)ends[1].context)->port.config.timeout = 0.05;
+    standin()->stuck = true;
+    receive.data = own[1];
+    receive.status = GCOLL_IN_PROGRESS;
+    cr_assert_eq(ends[1].recv(ends[1].context, &receive), GCOLL_IN_PROGRESS);
+    model_post(0, &send, 99, (char[8]){0}, 8);
+    cr_assert_eq(model_await(&receive), GCOLL_ERR_TIMEOUT);
+    assert_says(model_error(1), "a copy on the device timed out");
+    standin()->stuck = false;
+    cluster_free(&c);
+}

@@ -2,7 +2,6 @@
 #ifndef GCOLL_TRANSPORT_UDP_H
 #define GCOLL_TRANSPORT_UDP_H
 
-#include <net/if.h>
 #include <netinet/in.h>
 
 #include "../config.h"
@@ -77,7 +76,7 @@ static inline gcoll_status gcoll_udp_join_(void *context, uint32_t group,
     to.sin_port = htons(GCOLL_UDP_PORT_);
     to.sin_addr = member.group;
     const struct sockaddr *address = (const struct sockaddr *)&to;
-    if (u->interface[0] && !(member.interface = (int)if_nametoindex(u->interface)))
+    if (u->interface[0] && !(member.interface = (int)gcoll_if_nametoindex_(u->interface)))
         return GCOLL_FAIL_(&u->error, GCOLL_ERR_SYSTEM, "there is no network interface '%s'",
                            u->interface);
     GCOLL_TRY_(gcoll_udp_socket_(u, &u->in));

@@ -68,7 +68,7 @@ static inline gcoll_status gcoll_verbs_open_with_(gcoll_verbs_path_maker_ direct
 /** Opens this rank's end of a transport over verbs. The ranks meet while a team is made on it, so
  *  the bootstrap's context must last until then; that is also when all learn that one has no usable
  *  port. `options` and `config` may be null. Of the latter it uses the allocator, the log,
- *  `gpudirect` and the fields that begin with `verbs_`. */
+ *  the timeout, `gpudirect` and the fields that begin with `verbs_`. */
 GCOLL_API gcoll_status gcoll_verbs_open(const gcoll_bootstrap *bootstrap,
                                         const gcoll_verbs_options *options,
                                         const gcoll_config *config, gcoll_transport *transport)

@@ -137,9 +137,11 @@ static inline gcoll_status gcoll_verbs_stage_(gcoll_verbs_ *v, void *to, const v
     if (to_device)
         from = memcpy(v->staging, from, bytes);
     GCOLL_TRY_(d->copy(d, v->queue, to_device ? to : v->staging, from, bytes));
+    const uint64_t deadline = gcoll_deadline_(gcoll_now_(), v->port.config.timeout);
     gcoll_status status;
     while ((status = d->poll(d, v->queue)) == GCOLL_IN_PROGRESS)
-        gcoll_relax_();
+        if (gcoll_now_() >= deadline)
+            return GCOLL_FAIL_(&d->error, GCOLL_ERR_TIMEOUT, "a copy on the device timed out");
     if (!to_device)
         memcpy(to, v->staging, bytes);
     return status;
