@@ -1,2 +1,2 @@
-gcoll_test(multicast loss.c repair.c setup.c strangers.c udp.c)
+gcoll_test(multicast loss.c net.c repair.c setup.c strangers.c udp.c)
 target_link_libraries(test-multicast PRIVATE test-support)

@@ -1,4 +1,5 @@
 /* Real UDP multicast, in a network namespace that each test makes for itself. */
+#include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 

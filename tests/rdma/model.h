@@ -5,122 +5,43 @@
 
 #include <gcoll/transport/mlx5.h>
 
-#include "../../bench/table.h"
 #include "nic/nic.h"
 #include "support/cluster.h"
 
 enum { ENDS = 6 };
 
-static nic_settings nic;
-static gcoll_verbs_options options;
-static gcoll_config settings;
-static bool direct;
-static gcoll_transport ends[ENDS];
-static gcoll_error_ logged;
+extern nic_settings nic;
+extern gcoll_verbs_options options;
+extern gcoll_config settings;
+extern bool direct;
+extern gcoll_transport ends[ENDS];
+extern gcoll_error_ logged;
 
-static inline void model_log(const char *sentence, void *context)
-{
-    gcoll_write_error_(context, "%s", sentence);
-}
+/* The settings of six plain InfiniBand devices. What is logged goes to `logged`. */
+void model_reset(void);
 
-static inline void model_reset(void)
-{
-    nic = nic_defaults();
-    nic.devices = ENDS;
-    nic.rnr_violates = nic.tight_rings = true;
-    options = (gcoll_verbs_options){.ack_timeout = 8};
-    settings = (gcoll_config){.timeout = 60, .log = model_log, .context = &logged};
-    logged.text[0] = 0;
-}
+void model_check_leaks(void);
 
-static inline void model_check_leaks(void)
-{
-    cr_assert_eq(nic_count().live, 0);
-}
-
-static inline void model_open(int size, gcoll_transport *opened)
-{
-    static table_seat table[ENDS];
-    nic_set(&nic);
-    for (int r = 0; r < size; r++) {
-        const gcoll_bootstrap bootstrap = table_bootstrap(table, r, size);
-        gcoll_config own = settings;
-        char name[16];
-        snprintf(name, sizeof name, "mlx5_%d", r);
-        own.verbs_device = own.verbs_device || nic.devices < size ? own.verbs_device : name;
-        cr_assert_eq(
-            (direct ? gcoll_mlx5_open : gcoll_verbs_open)(&bootstrap, &options, &own, &opened[r]),
-            GCOLL_OK);
-    }
-}
+void model_open(int size, gcoll_transport *opened);
 
 /* If the settings have nodes, each has cuda_ipc inside it. */
-static inline cluster model_cluster(int size)
-{
-    cluster c = {0};
-    model_open(size, ends);
-    if (settings.nodes)
-        cluster_mix(ends, size, settings.nodes);
-    for (int r = 0; r < size; r++)
-        cluster_add(&c, &ends[r], size, &settings);
-    cr_assert_eq(cluster_settle(&c), GCOLL_OK, "%s", gcoll_team_error(c.teams[0]));
-    return c;
-}
+cluster model_cluster(int size);
 
 /* Opens and connects `ends`. All must come to the same status. */
-static inline gcoll_status model_connect(int size)
-{
-    model_open(size, ends);
-    return cluster_connect(ends, size);
-}
+gcoll_status model_connect(int size);
 
-static inline void model_close(int size)
-{
-    for (int r = 0; r < size; r++)
-        while (ends[r].close(ends[r].context) == GCOLL_IN_PROGRESS)
-            nic_run();
-}
+void model_close(int size);
 
-static inline const char *model_error(int rank)
-{
-    return ends[rank].error(ends[rank].context);
-}
+const char *model_error(int rank);
 
 /* Posts a transfer between ranks 0, which sends, and 1. */
-static inline void model_post(int rank, gcoll_transfer *t, uint64_t tag, void *data, size_t bytes)
-{
-    *t = (gcoll_transfer){.peer = !rank,
-                          .memory = GCOLL_MEMORY_HOST,
-                          .tag = tag,
-                          .data = data,
-                          .bytes = bytes,
-                          .status = GCOLL_IN_PROGRESS};
-    t->status = (rank ? ends[1].recv : ends[0].send)(ends[rank].context, t);
-}
+void model_post(int rank, gcoll_transfer *t, uint64_t tag, void *data, size_t bytes);
 
-static inline void model_turn(void)
-{
-    if (nic.manual)
-        nic_run();
-    for (int r = 0; r < 2; r++)
-        ends[r].progress(ends[r].context);
-}
+void model_turn(void);
 
-static inline gcoll_status model_await(const gcoll_transfer *t)
-{
-    while (t->status == GCOLL_IN_PROGRESS)
-        model_turn();
-    return t->status;
-}
+gcoll_status model_await(const gcoll_transfer *t);
 
 /* Passes a message from rank 0 to rank 1, which must go well. */
-static inline void model_pass(void *from, void *to, size_t bytes)
-{
-    gcoll_transfer send, receive;
-    model_post(1, &receive, 1, to, bytes);
-    model_post(0, &send, 1, from, bytes);
-    if (model_await(&send) || model_await(&receive) || memcmp(from, to, bytes) != 0)
-        cr_assert_fail("%zu bytes: '%s', '%s'", bytes, model_error(0), model_error(1));
-}
+void model_pass(void *from, void *to, size_t bytes);
 
 #endif

@@ -2,6 +2,8 @@
 #include <gcoll/join.h>
 
 #include "model.h"
+
+#include "../../bench/table.h"
 #include "support/trial.h"
 
 static void start(void)
