@@ -2,6 +2,7 @@
 # roce.sh BIN TEST_ROCE [UCX]: the checks inside a guest of rdma-vm that has six devices.
 . "$(dirname "$0")/../programs/expect.sh"
 impair=$(dirname "$0")/impair roce=$2
+PATH=$PATH:/usr/sbin:/sbin
 
 # job RANKS COMMAND: runs a line of shell on each rank, in which $device is the rank's.
 job() {

@@ -7,7 +7,8 @@
 #include "hub/visit.h"
 
 /* Reads the launch. Whatever it answers, close the hub; `config` must last until then. */
-static inline gcoll_status gcoll_hub_init_(gcoll_hub_ *hub, const gcoll_config *config)
+__attribute__((cold)) static inline gcoll_status gcoll_hub_init_(gcoll_hub_ *hub,
+                                                                 const gcoll_config *config)
 {
     memset(hub, 0, sizeof *hub);
     hub->config = config;
@@ -118,8 +119,8 @@ static inline gcoll_status gcoll_hub_follow_(gcoll_hub_ *hub, const void *mine, 
 }
 
 /* The first call opens the hub, so a creation that is refused locally disturbs no other rank. */
-static inline gcoll_status gcoll_hub_allgather_(void *context, const void *mine, void *all,
-                                                size_t bytes)
+__attribute__((cold)) static inline gcoll_status
+gcoll_hub_allgather_(void *context, const void *mine, void *all, size_t bytes)
 {
     gcoll_hub_ *hub = (gcoll_hub_ *)context;
     if (hub->status == GCOLL_OK && !hub->links)

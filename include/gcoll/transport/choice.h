@@ -238,7 +238,7 @@ static inline gcoll_status gcoll_choice_group_(gcoll_choice_ *c)
     return GCOLL_OK;
 }
 
-static inline gcoll_status gcoll_choice_connect_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_choice_connect_(void *context)
 {
     gcoll_choice_ *c = (gcoll_choice_ *)context;
     if (c->stage == GCOLL_CHOICE_GREET_)
@@ -254,7 +254,7 @@ static inline gcoll_status gcoll_choice_connect_(void *context)
     return gcoll_choice_group_(c);
 }
 
-static inline gcoll_status gcoll_choice_close_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_choice_close_(void *context)
 {
     gcoll_choice_ *c = (gcoll_choice_ *)context;
     const gcoll_allocator allocator = c->config.allocator;
@@ -294,8 +294,9 @@ static inline void gcoll_choice_read_(gcoll_choice_ *c, gcoll_config *engines)
     engines->node_alltoall = own.node_alltoall;
 }
 
-static inline gcoll_status gcoll_choice_open_(const gcoll_bootstrap *bootstrap,
-                                              gcoll_config *config, gcoll_transport *transport)
+__attribute__((cold)) static inline gcoll_status
+gcoll_choice_open_(const gcoll_bootstrap *bootstrap, gcoll_config *config,
+                   gcoll_transport *transport)
 {
     const gcoll_config complete = gcoll_config_complete_(config);
     gcoll_bootstrap b;

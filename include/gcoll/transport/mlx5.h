@@ -34,8 +34,8 @@ static inline bool gcoll_mlx5_adopt_qp_(gcoll_mlx5_ *m, gcoll_verbs_qp_ *qp)
 }
 
 /* Left to itself, the NIC would put a short message in its completion and not in its slot. */
-static inline void gcoll_mlx5_make_qp_(gcoll_verbs_path_ *path, struct ibv_qp_init_attr *wanted,
-                                       gcoll_verbs_qp_ *qp)
+__attribute__((cold)) static inline void
+gcoll_mlx5_make_qp_(gcoll_verbs_path_ *path, struct ibv_qp_init_attr *wanted, gcoll_verbs_qp_ *qp)
 {
     gcoll_mlx5_ *m = (gcoll_mlx5_ *)path->direct;
     struct ibv_qp_init_attr_ex common;
@@ -86,7 +86,7 @@ static inline gcoll_status gcoll_mlx5_take_over_(gcoll_mlx5_ *m, gcoll_port_ *p,
 }
 
 /* A gcoll_verbs_path_maker_. */
-static inline gcoll_status gcoll_mlx5_path_(gcoll_verbs_path_ *path)
+__attribute__((cold)) static inline gcoll_status gcoll_mlx5_path_(gcoll_verbs_path_ *path)
 {
     static const gcoll_symbol_ symbols[] = {
         {"mlx5dv_is_supported", offsetof(gcoll_mlx5_, is_supported)},

@@ -35,7 +35,7 @@ static inline void gcoll_mc_free_(gcoll_mc_ *m)
     gcoll_release_(&allocator, m);
 }
 
-static inline gcoll_status gcoll_mc_close_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_mc_close_(void *context)
 {
     gcoll_mc_ *m = (gcoll_mc_ *)context;
     const gcoll_status status = m->unicast.close(m->unicast.context);
@@ -61,7 +61,8 @@ static inline gcoll_transport gcoll_mc_transport_(gcoll_mc_ *m)
 }
 
 /* To the layer itself, now with `broadcast`; or, if a rank could not join, to the bare unicast. */
-static inline void gcoll_mc_give_way_(void *context, gcoll_transport *chosen, int *nodes)
+__attribute__((cold)) static inline void gcoll_mc_give_way_(void *context, gcoll_transport *chosen,
+                                                            int *nodes)
 {
     gcoll_mc_ *m = (gcoll_mc_ *)context;
     (void)nodes;

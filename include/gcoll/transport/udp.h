@@ -64,8 +64,8 @@ static inline gcoll_status gcoll_udp_measure_(gcoll_udp_ *u, gcoll_datagram_limi
     return GCOLL_OK;
 }
 
-static inline gcoll_status gcoll_udp_join_(void *context, uint32_t group,
-                                           gcoll_datagram_limits *limits)
+__attribute__((cold)) static inline gcoll_status gcoll_udp_join_(void *context, uint32_t group,
+                                                                 gcoll_datagram_limits *limits)
 {
     gcoll_udp_ *u = (gcoll_udp_ *)context;
     const int on = 1, buffer = GCOLL_UDP_BUFFER_;

@@ -31,11 +31,10 @@ static inline gcoll_verbs_ *gcoll_verbs_make_(const gcoll_bootstrap *b, const gc
     return v;
 }
 
-static inline gcoll_status gcoll_verbs_open_with_(gcoll_verbs_path_maker_ direct,
-                                                  const gcoll_bootstrap *bootstrap,
-                                                  const gcoll_verbs_options *options,
-                                                  const gcoll_config *config,
-                                                  gcoll_transport *transport)
+__attribute__((cold)) static inline gcoll_status
+gcoll_verbs_open_with_(gcoll_verbs_path_maker_ direct, const gcoll_bootstrap *bootstrap,
+                       const gcoll_verbs_options *options, const gcoll_config *config,
+                       gcoll_transport *transport)
 {
     const gcoll_config c = gcoll_config_complete_(config);
     gcoll_bootstrap b;

@@ -142,8 +142,8 @@ static inline gcoll_status gcoll_group_attach_(gcoll_verbs_group_ *g,
     return gcoll_port_check_(p, "attach to the group", failure);
 }
 
-static inline gcoll_status gcoll_group_join_(void *context, uint32_t group,
-                                             gcoll_datagram_limits *limits)
+__attribute__((cold)) static inline gcoll_status gcoll_group_join_(void *context, uint32_t group,
+                                                                   gcoll_datagram_limits *limits)
 {
     gcoll_verbs_group_ *g = (gcoll_verbs_group_ *)context;
     gcoll_port_ *p = &g->port;
@@ -198,7 +198,7 @@ static inline const char *gcoll_group_error_(void *context)
     return ((gcoll_verbs_group_ *)context)->port.error.text;
 }
 
-static inline void gcoll_group_close_(void *context)
+__attribute__((cold)) static inline void gcoll_group_close_(void *context)
 {
     gcoll_verbs_group_ *g = (gcoll_verbs_group_ *)context;
     const gcoll_allocator allocator = g->port.config.allocator;

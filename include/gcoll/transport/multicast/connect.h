@@ -159,7 +159,7 @@ static inline gcoll_status gcoll_mc_stages_(gcoll_mc_ *m)
 }
 
 /* The outcome sticks, so that a failure is never tried again. */
-static inline gcoll_status gcoll_mc_connect_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_mc_connect_(void *context)
 {
     gcoll_mc_ *m = (gcoll_mc_ *)context;
     if (m->outcome > 0)

@@ -176,7 +176,7 @@ static inline void gcoll_shm_attach_(gcoll_shm_ *shm)
     gcoll_shm_lay_out_(shm, shm->segment);
 }
 
-static inline gcoll_status gcoll_shm_connect_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_shm_connect_(void *context)
 {
     gcoll_shm_ *shm = (gcoll_shm_ *)context;
     for (; shm->stage != GCOLL_SHM_READY_; shm->stage++) {

@@ -73,7 +73,7 @@ static inline void gcoll_ucp_clear_up_(gcoll_ucp_ *u)
         u->ucx.ucp_cleanup(u->context);
 }
 
-static inline gcoll_status gcoll_ucp_close_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_ucp_close_(void *context)
 {
     gcoll_ucp_ *u = (gcoll_ucp_ *)context;
     const gcoll_allocator allocator = u->allocator;

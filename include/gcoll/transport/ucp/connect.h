@@ -81,7 +81,7 @@ static inline gcoll_status gcoll_ucp_read_reports_(gcoll_ucp_ *u)
     return gcoll_ucp_address_(u, u->addresses + size * u->stride, &u->report.words[0]);
 }
 
-static inline gcoll_status gcoll_ucp_connect_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_ucp_connect_(void *context)
 {
     gcoll_ucp_ *u = (gcoll_ucp_ *)context;
     const gcoll_bootstrap *b = &u->bootstrap;

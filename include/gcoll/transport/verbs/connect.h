@@ -133,7 +133,7 @@ static inline bool gcoll_verbs_same_fabric_(const gcoll_port_address_ *a,
            (a->ethernet || a->gid.global.subnet_prefix == b->gid.global.subnet_prefix);
 }
 
-static inline gcoll_status gcoll_verbs_connect_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_verbs_connect_(void *context)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
     const gcoll_bootstrap *b = &v->bootstrap;
@@ -181,7 +181,7 @@ static inline bool gcoll_verbs_lingers_(gcoll_verbs_ *v)
     return false;
 }
 
-static inline gcoll_status gcoll_verbs_close_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_verbs_close_(void *context)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
     const gcoll_allocator allocator = v->port.config.allocator;

@@ -191,7 +191,8 @@ __attribute__((cold)) static inline void gcoll_verbs_call_(gcoll_verbs_ *v, gcol
 
 /* Takes a datagram, and gives the link that it was for; null if it is no greeting of this job's. An
  * answer that cannot leave is as one that is lost. */
-static inline gcoll_verbs_link_ *gcoll_verbs_hear_(gcoll_verbs_ *v, const void *data, size_t bytes)
+__attribute__((cold)) static inline gcoll_verbs_link_ *
+gcoll_verbs_hear_(gcoll_verbs_ *v, const void *data, size_t bytes)
 {
     gcoll_verbs_greeting_ g;
     if (bytes != sizeof g)

@@ -116,7 +116,7 @@ static inline gcoll_status gcoll_verbs_try_device_(gcoll_verbs_ *v)
 }
 
 /* The sample stays until the end, since freeing it may wait for the whole device. */
-static inline gcoll_status gcoll_verbs_reach_device_(void *context)
+__attribute__((cold)) static inline gcoll_status gcoll_verbs_reach_device_(void *context)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
     if (!v->sample)
@@ -126,8 +126,8 @@ static inline gcoll_status gcoll_verbs_reach_device_(void *context)
     return v->reach;
 }
 
-static inline gcoll_status gcoll_verbs_stage_(gcoll_verbs_ *v, void *to, const void *from,
-                                              size_t bytes, bool to_device)
+__attribute__((cold)) static inline gcoll_status
+gcoll_verbs_stage_(gcoll_verbs_ *v, void *to, const void *from, size_t bytes, bool to_device)
 {
     gcoll_device_ *d = v->device;
     if (!v->queue)
