@@ -252,6 +252,19 @@ Test(protocol, an_offer_that_is_taken_back_is_not_received_and_harms_no_other)
     model_close(2);
 }
 
+/* Rank 0 has sent 1,000 fives. */
+static void close_and_then_receive(void)
+{
+    gcoll_transfer t;
+    model_close(1);
+    ends[0] = ends[1];
+    model_post(1, &t, 1, target, 1000);
+    for (int i = 0; i < 10; i++)
+        model_turn();
+    cr_assert(t.status == GCOLL_OK && target[999] == 5);
+    model_close(1);
+}
+
 Test(protocol, a_rank_that_closes_at_once_has_delivered)
 {
     gcoll_transfer t;
@@ -261,13 +274,7 @@ Test(protocol, a_rank_that_closes_at_once_has_delivered)
     nic_set(&nic);
     model_post(0, &t, 1, memset(source, 5, 1000), 1000);
     cr_assert_eq(t.status, GCOLL_OK);
-    model_close(1);
-    ends[0] = ends[1];
-    model_post(1, &t, 1, target, 1000);
-    for (int i = 0; i < 10; i++)
-        model_turn();
-    cr_assert(t.status == GCOLL_OK && target[999] == 5);
-    model_close(1);
+    close_and_then_receive();
 }
 
 /* As an event loop may. The frame that comes meanwhile has another length than the one before. */
@@ -291,13 +298,7 @@ Test(protocol, progress_between_two_calls_of_close_loses_nothing)
         cr_assert_eq(i ? ends[0].progress(ends[0].context) : ends[0].close(ends[0].context),
                      i ? GCOLL_OK : GCOLL_IN_PROGRESS);
     }
-    model_close(1);
-    ends[0] = ends[1];
-    model_post(1, &t, 1, target, 1000);
-    for (int i = 0; i < 10; i++)
-        model_turn();
-    cr_assert(t.status == GCOLL_OK && target[999] == 5);
-    model_close(1);
+    close_and_then_receive();
 }
 
 Test(protocol, works_in_the_callers_domain_and_leaves_it_open)
