@@ -32,13 +32,14 @@ static inline void gcoll_note_answer_(gcoll_transfer *transfer, gcoll_status ans
         transfer->status = answer;
 }
 
-static inline gcoll_status gcoll_call_transport_(const gcoll_team *team, gcoll_verb_ verb,
-                                                 gcoll_transfer *transfer)
+static inline gcoll_status gcoll_call_transport_(const gcoll_team *team, gcoll_message_ *m)
 {
     const gcoll_transport *t = &team->engine->transport;
+    const gcoll_verb_ verb = m->instruction->verb;
+    gcoll_transfer *transfer = &m->transfer;
     if (verb == GCOLL_DO_MULTICAST_)
         return t->multicast(t->context, transfer, team->others, team->size - 1);
-    if (verb == GCOLL_DO_BROADCAST_ || verb == GCOLL_DO_RELAY_)
+    if (gcoll_is_broadcast_(m))
         return t->broadcast(t->context, transfer, team->ranks, team->size, team->rank);
     const gcoll_post post = verb == GCOLL_DO_SEND_   ? t->send
                             : verb == GCOLL_DO_LEND_ ? t->lend
@@ -64,7 +65,7 @@ static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
     transfer->status = GCOLL_IN_PROGRESS;
     transfer->length = 0;
     transfer->loan = NULL;
-    const gcoll_status answer = gcoll_call_transport_(team, i->verb, transfer);
+    const gcoll_status answer = gcoll_call_transport_(team, m);
     if (answer == GCOLL_AGAIN)
         return false;
     gcoll_note_answer_(transfer, answer);

@@ -34,16 +34,17 @@ static inline gcoll_status gcoll_goes_direct_(gcoll_team *team, bool *direct)
 {
     const gcoll_engine_ *e = team->engine;
     const gcoll_transport *t = &e->transport;
+    const bool insists = t->reach_device_ && e->config.gpudirect == GCOLL_ON;
+    if (insists && !t->device_memory)
+        return GCOLL_FAIL_(&team->error, GCOLL_ERR_UNSUPPORTED,
+                           "gpudirect is on, but shm takes no device memory; use cuda_ipc");
     const gcoll_status reach =
         t->device_memory && t->reach_device_ ? t->reach_device_(t->context) : GCOLL_OK;
+    if (insists && reach != GCOLL_OK)
+        return GCOLL_FAIL_(&team->error, reach, "gpudirect is on, but %.340s",
+                           gcoll_transport_error_(e, reach));
     *direct = t->device_memory && reach == GCOLL_OK && (!t->links_ || t->links_->usable(t->links_));
-    if (!t->reach_device_ || e->config.gpudirect != GCOLL_ON ||
-        (t->device_memory && reach == GCOLL_OK))
-        return GCOLL_OK;
-    return GCOLL_FAIL_(&team->error, reach != GCOLL_OK ? reach : GCOLL_ERR_UNSUPPORTED,
-                       "gpudirect is on, but %.340s",
-                       reach != GCOLL_OK ? gcoll_transport_error_(e, reach)
-                                         : "shm takes no device memory; use cuda_ipc");
+    return GCOLL_OK;
 }
 
 static inline gcoll_status gcoll_find_buffers_(gcoll_request *r)

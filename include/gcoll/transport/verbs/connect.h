@@ -164,16 +164,15 @@ __attribute__((cold)) static inline gcoll_status gcoll_verbs_connect_(void *cont
 static inline bool gcoll_verbs_lingers_(gcoll_verbs_ *v)
 {
     gcoll_verbs_completion_ c;
-    int found = 0;
-    while (v->stage == GCOLL_VERBS_READY_ && (found = v->path.poll(&v->path, &c)) > 0) {
+    int found;
+    while ((found = v->path.poll(&v->path, &c)) > 0) {
         gcoll_verbs_link_ *l = *gcoll_verbs_seat_(v, c.qp_number);
         if (l && c.status != IBV_WC_SUCCESS)
             l->status = GCOLL_ERR_PEER;
         else if (l)
             l->completed += !c.receive;
     }
-    for (int rank = 0; v->stage == GCOLL_VERBS_READY_ && !found && rank < v->bootstrap.size;
-         rank++) {
+    for (int rank = 0; !found && rank < v->bootstrap.size; rank++) {
         const gcoll_verbs_link_ *l = v->links[rank];
         if (l && l->status == GCOLL_OK && l->posted - l->completed > l->posted - l->needed)
             return true;
@@ -186,7 +185,7 @@ __attribute__((cold)) static inline gcoll_status gcoll_verbs_close_(void *contex
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
     const gcoll_allocator allocator = v->port.config.allocator;
     v->closing = true;
-    if (gcoll_verbs_lingers_(v))
+    if (v->stage == GCOLL_VERBS_READY_ && gcoll_verbs_lingers_(v))
         return GCOLL_IN_PROGRESS;
     gcoll_ud_close_(&v->greeter); /* Before the links' routes, which its sends may use. */
     gcoll_verbs_lift_path_(v);

@@ -99,7 +99,7 @@ static inline void gcoll_verbs_unpin_memory_(void *context, void *start, size_t 
     gcoll_verbs_drop_pin_(v, pin);
 }
 
-static inline gcoll_status gcoll_verbs_try_device_(gcoll_verbs_ *v)
+__attribute__((cold)) static inline gcoll_status gcoll_verbs_try_device_(gcoll_verbs_ *v)
 {
     const size_t bytes = 64 << 10; /* A whole page of any host's. */
     gcoll_device_ *d = v->device;
@@ -116,7 +116,7 @@ static inline gcoll_status gcoll_verbs_try_device_(gcoll_verbs_ *v)
 }
 
 /* The sample stays until the end, since freeing it may wait for the whole device. */
-__attribute__((cold)) static inline gcoll_status gcoll_verbs_reach_device_(void *context)
+static inline gcoll_status gcoll_verbs_reach_device_(void *context)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
     if (!v->sample)

@@ -63,7 +63,6 @@ static inline gcoll_status gcoll_verbs_make_offer_(gcoll_verbs_ *v, gcoll_verbs_
     const struct ibv_mr *mr = job->pin ? job->pin->mr : NULL;
     const gcoll_verbs_offer_ offer = {t->bytes, mr ? (uintptr_t)t->data : 0, mr ? mr->rkey : 0,
                                       t->memory == GCOLL_MEMORY_CUDA};
-    job->offer = offer;
     job->number = ++l->our_offers;
     memcpy(gcoll_verbs_body_(v, l), &offer, sizeof offer);
     GCOLL_TRY_(gcoll_verbs_frame_(v, l, GCOLL_VERBS_OFFER_, t->tag, sizeof offer));

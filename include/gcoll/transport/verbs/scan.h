@@ -3,6 +3,7 @@
 #ifndef GCOLL_TRANSPORT_VERBS_SCAN_H
 #define GCOLL_TRANSPORT_VERBS_SCAN_H
 
+#include "../../launch/variables.h"
 #include "port.h"
 
 static inline bool gcoll_gid_is_ipv4_(const union ibv_gid *gid)
@@ -148,10 +149,8 @@ static inline const char *gcoll_port_objection_(const gcoll_port_ *p, int *only)
 {
     const gcoll_config *c = &p->config;
     const char *colon = c->verbs_device ? strchr(c->verbs_device, ':') : NULL;
-    char *end = NULL;
-    const long number = colon ? strtol(colon + 1, &end, 10) : 0;
-    *only = (int)number;
-    if (colon && (*end || number < 1 || number > UINT8_MAX))
+    *only = colon ? gcoll_parse_number_(colon + 1, UINT8_MAX) : 0;
+    if (colon && *only < 1)
         return "verbs_device must be as in \"mlx5_0\" or \"mlx5_0:1\"";
     if ((unsigned)c->verbs_gid > GCOLL_GID(UINT8_MAX))
         return "verbs_gid must be 0, or GCOLL_GID(n) with n up to 255";

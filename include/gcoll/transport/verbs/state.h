@@ -65,7 +65,7 @@ typedef struct gcoll_verbs_job_ {
     struct gcoll_verbs_job_ *next, *sibling; /* Among the spare, and among all. */
     gcoll_verbs_step_ step;
     uint64_t number;
-    gcoll_verbs_offer_ offer;
+    gcoll_verbs_offer_ offer; /* That a receive has taken. */
     size_t done, bytes;
     gcoll_verbs_pin_ *pin; /* Null unless the NIC reaches the buffer. */
     bool cancelled;
