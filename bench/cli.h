@@ -60,7 +60,7 @@ static inline void cli_end(const cli *c, int argc, char **argv)
 static inline size_t cli_number(const cli *c, const char *flag, const char *text, size_t least,
                                 size_t most)
 {
-    size_t number;
+    size_t number = 0;
     if (!gcoll_parse_size_(gcoll_text_of_(text), &number) || number < least || number > most)
         cli_refuse(c, "%s takes a whole number from %zu to %zu, not '%s'", flag, least, most, text);
     return number;

@@ -42,7 +42,7 @@ endfunction()
 # Without AddressSanitizer only the making of teams is shared. The calls stay inline, since the
 # benchmarks time them, and since gcc finds some of its warnings only by inlining.
 if(GCOLL_TESTS AND GCOLL_SANITIZE MATCHES address)
-  gcoll_prebuild(world.h join.h gcoll.h core.h calls.h request.h team.h subteam.h
+  gcoll_prebuild(world.h join.h gcoll.h core.h calls.h request.h team.h subteam.h shrink.h
                  enqueue.h sharing.h settings.h algo/catalogue.h lab/prove.h lab/draw.h lab/conform.h transport/cuda_ipc.h
                  transport/shm.h transport/sim.h transport/stream.h transport/ucp.h
                  transport/multicast.h)

@@ -44,6 +44,19 @@ typedef enum gcoll_log_level {
 /** The bits of a config's `profile_mode`. */
 enum { GCOLL_PROFILE_LOG = 1, GCOLL_PROFILE_ACCUM = 2 };
 
+/** Aborts teams that cannot be named yet, as they are being made. Start it at zero. */
+typedef struct gcoll_abort_flag {
+    bool raised_;
+} gcoll_abort_flag;
+
+/** Aborts the teams whose config has this flag, and their making. Any thread or signal handler may
+ *  call it. */
+GCOLL_API void gcoll_abort(gcoll_abort_flag *flag)
+{
+    if (flag)
+        __atomic_store_n(&flag->raised_, true, __ATOMIC_RELAXED);
+}
+
 #define GCOLL_FIELD_(type, field, ...) type field;
 
 /** Zero means the default in every field, and a null config in all. */
@@ -60,6 +73,7 @@ typedef struct gcoll_config {
     int device;                /**< GCOLL_CUDA_DEVICE(n). Default: the first device buffer's. */
     bool zero_copy;            /**< Hand the caller's buffers to a transport that cannot cancel. */
     gcoll_allocator allocator; /**< For all host memory that the team takes. */
+    const gcoll_abort_flag *abort_flag; /**< For gcoll_abort. It must outlive the team. */
 
     /** Nanoseconds that never run backwards. Default: the monotonic clock. */
     uint64_t (*clock)(void *context);
@@ -110,6 +124,11 @@ __attribute__((cold)) static inline gcoll_config gcoll_config_complete_(const gc
     c.prefix = c.prefix ? c.prefix : "GCOLL_";
     GCOLL_SETTINGS_(GCOLL_FILL_IN_)
     return c;
+}
+
+static inline bool gcoll_is_aborted_(const gcoll_config *c)
+{
+    return c->abort_flag && __atomic_load_n(&c->abort_flag->raised_, __ATOMIC_RELAXED);
 }
 
 /* The level at which a rank tells of its choices. */

@@ -49,8 +49,8 @@ static inline gcoll_team *gcoll_engine_make_(const gcoll_transport *t, int rank,
                                              const gcoll_config *c)
 {
     const gcoll_entries_ code = {gcoll_request_begin_, gcoll_team_enqueue_, gcoll_request_launch_,
-                                 gcoll_request_await_, gcoll_engine_turn_,  gcoll_engine_arm_,
-                                 gcoll_size_scratch_};
+                                 gcoll_request_await_, gcoll_engine_turn_,  gcoll_announce_,
+                                 gcoll_engine_arm_,    gcoll_size_scratch_};
     gcoll_engine_ *e = (gcoll_engine_ *)gcoll_allocate_zeroed_(&c->allocator, sizeof *e);
     if (!e)
         return NULL;
@@ -130,10 +130,12 @@ static inline gcoll_status gcoll_create_start_(const gcoll_transport *transport,
  *  has failed and is to be destroyed. */
 GCOLL_API gcoll_status gcoll_team_create_test(gcoll_team *team)
 {
-    if (!team || team->status != GCOLL_IN_PROGRESS)
+    if (!team || team->status != GCOLL_IN_PROGRESS || team->id)
         return gcoll_team_usable_(team);
     const gcoll_status status = gcoll_create_step_(team);
-    if (status < 0)
+    if (status == GCOLL_ERR_MISMATCH || status == GCOLL_ERR_ARGUMENT) /* All have found that. */
+        gcoll_team_stop_(team, status, -1);
+    else if (status < 0)
         gcoll_team_fail_(team, status, -1);
     else if (status == GCOLL_OK)
         team->status = GCOLL_OK;

@@ -11,7 +11,8 @@ static inline gcoll_status gcoll_team_usable_(gcoll_team *team)
         return GCOLL_ERR_ARGUMENT;
     if (team->status == GCOLL_IN_PROGRESS)
         return GCOLL_FAIL_(&team->error, GCOLL_ERR_ARGUMENT,
-                           "the team is not made yet; call gcoll_team_create_test until it is");
+                           "the team is not made yet; call gcoll_team_%s_test until it is",
+                           team->id ? "shrink" : "create");
     if (gcoll_team_look_(team) != GCOLL_OK)
         team->error = team->failure;
     return team->status;
@@ -34,10 +35,10 @@ static inline bool gcoll_team_running_(const gcoll_team *team)
     return r != NULL;
 }
 
-/* Whether a team has failed, and some of its calls have not yet let go of their buffers. */
+/* Whether a team has failed, and its calls still hold buffers or its notices have yet to leave. */
 static inline bool gcoll_team_failing_(const gcoll_team *team)
 {
-    return team->status < 0 && gcoll_team_running_(team);
+    return team->status < 0 && (gcoll_team_running_(team) || gcoll_lingers_(team));
 }
 
 /* Starts a call whose arguments have this header's size, and waits for it. */
@@ -151,7 +152,7 @@ GCOLL_API const gcoll_algorithm *gcoll_request_algorithm(const gcoll_request *re
 /** The radix that its plan has; 0 if the algorithm has none. */
 GCOLL_API int gcoll_request_radix(const gcoll_request *request)
 {
-    return request->schedule->algorithm->radix ? request->schedule->plan.radix : 0;
+    return gcoll_request_radix_(request);
 }
 
 /** Whether it runs as one fused kernel. */

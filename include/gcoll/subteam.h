@@ -8,13 +8,12 @@
 /** As a colour: this rank joins no team. */
 #define GCOLL_NO_COLOUR (-1)
 
-/* GCOLL_OK if a team can be a parent. */
 static inline gcoll_status gcoll_team_divisible_(gcoll_team *parent)
 {
-    GCOLL_TRY_(gcoll_team_usable_(parent));
     if (parent->engine->transport.ring_only)
-        return GCOLL_FAIL_(&parent->error, GCOLL_ERR_UNSUPPORTED,
-                           "a subset or a split needs a transport that reaches every rank");
+        return GCOLL_FAIL_(
+            &parent->error, GCOLL_ERR_UNSUPPORTED,
+            "a subset, a split or a shrink needs a transport that reaches every rank");
     return GCOLL_OK;
 }
 
@@ -39,14 +38,24 @@ static inline gcoll_status gcoll_team_derive_(gcoll_team *parent, uint64_t id, c
 
 /* ---- From a list ---- */
 
+static inline bool gcoll_has_id_(const gcoll_team *list, uint64_t id)
+{
+    while (list && list->id != id)
+        list = list->next;
+    return list && id;
+}
+
 static inline gcoll_status gcoll_check_subset_(gcoll_team *parent, uint64_t id, const int *ranks,
                                                int size)
 {
     const uint64_t ids = gcoll_first_split_id_(parent->engine);
-    const gcoll_team *other = parent->engine->teams;
-    while (other && other->id != id)
-        other = other->next;
-    if (other || !id || id >= ids)
+    GCOLL_TRY_(gcoll_team_divisible_(parent));
+    if (gcoll_has_id_(parent->engine->retired, id))
+        return GCOLL_FAIL_(&parent->error, GCOLL_ERR_ARGUMENT,
+                           "team id %llu was that of a team which failed or was destroyed with a "
+                           "call in flight; take a fresh one",
+                           (unsigned long long)id);
+    if (gcoll_has_id_(parent->engine->teams, id) || !id || id >= ids)
         return GCOLL_FAIL_(&parent->error, GCOLL_ERR_ARGUMENT,
                            "team id %llu is in use, or is not from 1 to %llu",
                            (unsigned long long)id, (unsigned long long)ids - 1);
@@ -71,13 +80,13 @@ GCOLL_API uint64_t gcoll_team_max_id(const gcoll_team *team)
 
 /** Makes a team of the ranks listed, in that order. Only they call this, and they do not
  *  communicate. Their `id`, from 1 up, must be one that no other subset of theirs on this transport
- *  has. It may be given again once they have all destroyed that one with no call in flight. */
+ *  has. It may be given again once they have all destroyed that one with no failure and no call in
+ * flight. */
 GCOLL_API gcoll_status gcoll_team_subset(gcoll_team *parent, uint64_t id, const int *ranks,
                                          int size, gcoll_team **team)
 {
     GCOLL_TRY_(gcoll_team_accepts_(parent, ranks, "ranks"));
     GCOLL_TRY_(gcoll_team_accepts_(parent, team, "team"));
-    GCOLL_TRY_(gcoll_team_divisible_(parent));
     GCOLL_TRY_(gcoll_check_subset_(parent, id, ranks, size));
     return gcoll_team_derive_(parent, id, ranks, size, team);
 }
@@ -149,6 +158,7 @@ static inline gcoll_status gcoll_split_end_(gcoll_team *parent, uint64_t *table,
  *  parent's. The teams on one transport take one split at a time. */
 GCOLL_API gcoll_status gcoll_team_split_start(gcoll_team *parent, int colour, int key)
 {
+    GCOLL_TRY_(gcoll_team_usable_(parent));
     GCOLL_TRY_(gcoll_team_divisible_(parent));
     gcoll_splitting_ *s = &parent->engine->splitting;
     const size_t size = (size_t)parent->size, words = GCOLL_ID_WORDS_ + size;

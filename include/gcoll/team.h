@@ -43,8 +43,46 @@ GCOLL_API gcoll_status gcoll_team_status(gcoll_team *team)
     return team && team->status == GCOLL_IN_PROGRESS ? GCOLL_IN_PROGRESS : gcoll_team_usable_(team);
 }
 
-/** Makes the team's calls and kernels stop waiting, and fail with GCOLL_ERR_CANCELLED. Any thread
- * or signal handler may call it, until the team's destruction begins. */
+/** Gives how many of the team's ranks this one knows to have died, or to have left while they were
+ *  waited for, and lists the first `room` of them in order. Progress may find more. */
+GCOLL_API int gcoll_team_failed(const gcoll_team *team, int *ranks, int room)
+{
+    int count = 0;
+    for (int rank = 0; team && rank < team->size; rank++) {
+        if (team->failed[rank] && ranks && count < room)
+            ranks[count] = rank;
+        count += team->failed[rank];
+    }
+    return count;
+}
+
+/** Writes a line for each of the team's calls in flight, on what it waits for. As snprintf does, it
+ *  keeps within `bytes` and gives the length of the whole. It may be called from `idle`. */
+GCOLL_API size_t gcoll_team_dump(gcoll_team *team, char *text, size_t bytes)
+{
+    size_t length = 0;
+    if (text && bytes)
+        *text = 0;
+    for (const gcoll_request *r = team ? team->engine->running.first : NULL; r; r = r->next) {
+        gcoll_error_ line = {""};
+        if (r->team != team || r->compares)
+            continue;
+        gcoll_say_call_(&line, r);
+        if (r->args.label)
+            gcoll_say_(&line, " '%.100s'", r->args.label);
+        if (r->args.tag)
+            gcoll_say_(&line, " with tag %llu", (unsigned long long)r->args.tag);
+        gcoll_say_(&line, " of %zu bytes is ", r->extent.unit);
+        gcoll_say_holdup_(&line, r);
+        const size_t room = text && length < bytes ? bytes - length : 0;
+        length += (size_t)snprintf(room ? text + length : NULL, room, "%s\n", line.text);
+    }
+    return length;
+}
+
+/** Makes the team's calls and kernels stop waiting, and fail with GCOLL_ERR_CANCELLED; the other
+ *  ranks are then told. Any thread or signal handler may call it, until the team's destruction
+ *  begins. */
 GCOLL_API void gcoll_team_abort(gcoll_team *team)
 {
     if (!team)
@@ -82,7 +120,7 @@ GCOLL_API gcoll_status gcoll_team_save_profile(gcoll_team *team)
 static inline gcoll_team *gcoll_team_make_(gcoll_engine_ *e, uint64_t id, int rank, int size)
 {
     gcoll_team *team = (gcoll_team *)gcoll_allocate_zeroed_(
-        &e->config.allocator, sizeof *team + 3 * (size_t)size * sizeof(int));
+        &e->config.allocator, sizeof *team + 3 * (size_t)size * (sizeof(int) + sizeof(bool)));
     if (!team)
         return NULL;
     team->engine = e;
@@ -93,6 +131,9 @@ static inline gcoll_team *gcoll_team_make_(gcoll_engine_ *e, uint64_t id, int ra
     team->ranks = (int *)(team + 1);
     team->others = team->ranks + size;
     team->nodes = team->others + size;
+    team->suspects = (bool *)(team->nodes + size);
+    team->failed = team->suspects + size;
+    team->marks = team->failed + size;
     return e->teams = team;
 }
 
@@ -117,31 +158,38 @@ static inline void gcoll_split_abandon_(gcoll_splitting_ *s)
     s->table.bytes = 0;
 }
 
-/* A split's id may be given again, unless messages with it may still be on their way. */
-static inline void gcoll_team_retire_id_(gcoll_team *team)
+/* The first step in destroying a team. The other ranks are told if it leaves a collective undone.
+ * A split's id may be given again, unless messages with it may still be on their way. */
+static inline void gcoll_team_resign_(gcoll_team *team)
 {
     gcoll_engine_ *e = team->engine;
     const uint64_t bit = team->id - gcoll_first_split_id_(e);
-    if (team->status == GCOLL_OK && team->id >= gcoll_first_split_id_(e) &&
-        !gcoll_team_running_(team))
+    bool undone = false;
+    for (const gcoll_request *r = e->running.first; r; r = r->next)
+        undone |= r->team == team && !r->channel;
+    team->ended_well = team->status == GCOLL_OK && !gcoll_team_running_(team);
+    if (team->ended_well && team->id >= gcoll_first_split_id_(e))
         e->splitting.ids.taken[bit / 64] &= ~(UINT64_C(1) << bit % 64);
+    gcoll_write_error_(&team->error, "the team is being destroyed");
+    (undone ? gcoll_team_fail_ : gcoll_team_stop_)(team, GCOLL_ERR_CANCELLED, -1);
 }
 
 /* Calls back the team's requests, and makes them spare. False while some are under way. */
 static inline bool gcoll_team_disband_(gcoll_team *team)
 {
     gcoll_engine_ *e = team->engine;
-    gcoll_team_retire_id_(team);
+    if (gcoll_team_look_(team) >= 0)
+        gcoll_team_resign_(team);
     if (e->splitting.parent == team)
         gcoll_split_abandon_(&e->splitting);
-    gcoll_write_error_(&team->error, "the team is being destroyed");
-    gcoll_team_fail_(team, GCOLL_ERR_CANCELLED, -1);
-    if (e->running.first || e->meeting.team) {
+    if (e->running.first || e->meeting.team || gcoll_lingers_(team)) {
         gcoll_engine_poll_(e);
         gcoll_engine_advance_(e);
     }
-    if (gcoll_team_running_(team))
+    if (gcoll_team_failing_(team))
         return false;
+    for (gcoll_memo_ *m = e->memos; m; m = m->next)
+        m->team = m->team == team ? NULL : m->team;
     for (gcoll_request **link = &e->finished.first; *link;) {
         if ((*link)->team == team)
             gcoll_delist_(&e->finished, link);
@@ -160,6 +208,37 @@ static inline bool gcoll_team_disband_(gcoll_team *team)
     return true;
 }
 
+/* Frees a team that has disbanded. A subset that may have left messages stays, to bar its id. */
+static inline void gcoll_team_free_(gcoll_team *team)
+{
+    gcoll_engine_ *e = team->engine;
+    gcoll_team **link = &e->teams;
+    while (*link != team)
+        link = &(*link)->next;
+    *link = team->next;
+    for (int i = 0; i < GCOLL_BUCKETS_; i++) {
+        for (gcoll_schedule_ *s = team->schedules[i], *next; s; s = next) {
+            next = s->next;
+            gcoll_schedule_free_(&e->config.allocator, s);
+        }
+    }
+    if (team->ended_well || team->id >= gcoll_first_split_id_(e)) {
+        gcoll_release_(&e->config.allocator, team);
+        return;
+    }
+    team->next = e->retired;
+    e->retired = team;
+}
+
+/* A transport that has begun to close may still get progress, but nothing else. */
+static inline gcoll_status gcoll_engine_close_(gcoll_engine_ *e)
+{
+    e->transport.peek = NULL;
+    e->transport.probe = NULL;
+    e->transport.find_dead = NULL;
+    return e->transport.close(e->transport.context);
+}
+
 /* Frees an engine whose transport has closed. */
 static inline void gcoll_engine_free_(gcoll_engine_ *e)
 {
@@ -172,6 +251,14 @@ static inline void gcoll_engine_free_(gcoll_engine_ *e)
     for (gcoll_request *r = e->all, *sibling; r; r = sibling) {
         sibling = r->sibling;
         gcoll_release_(&allocator, r);
+    }
+    for (gcoll_memo_ *m = e->memos, *next; m; m = next) {
+        next = m->next;
+        gcoll_release_(&allocator, m);
+    }
+    for (gcoll_team *team = e->retired, *next; team; team = next) {
+        next = team->next;
+        gcoll_release_(&allocator, team);
     }
     if (e->device)
         e->device->close(e->device);
@@ -195,22 +282,10 @@ GCOLL_API gcoll_status gcoll_team_destroy_test(gcoll_team *team)
     const bool last = e->teams == team && !team->next;
     if (last && e->device && e->device->busy(e->device))
         return GCOLL_IN_PROGRESS;
-    const gcoll_status status = last ? e->transport.close(e->transport.context) : GCOLL_OK;
+    const gcoll_status status = last ? gcoll_engine_close_(e) : GCOLL_OK;
     if (status == GCOLL_IN_PROGRESS)
         return status;
-    for (gcoll_team **link = &e->teams; *link; link = &(*link)->next) {
-        if (*link == team) {
-            *link = team->next;
-            break;
-        }
-    }
-    for (int i = 0; i < GCOLL_BUCKETS_; i++) {
-        for (gcoll_schedule_ *s = team->schedules[i], *next; s; s = next) {
-            next = s->next;
-            gcoll_schedule_free_(&e->config.allocator, s);
-        }
-    }
-    gcoll_release_(&e->config.allocator, team);
+    gcoll_team_free_(team);
     if (last)
         gcoll_engine_free_(e);
     return status;

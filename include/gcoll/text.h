@@ -154,6 +154,28 @@ __attribute__((cold)) static inline void gcoll_say_names_(gcoll_error_ *sentence
     }
 }
 
+/* Says the ranks that are marked, as in "ranks 0-2, 5", and clears their marks. */
+__attribute__((cold)) static inline void gcoll_say_ranks_(gcoll_error_ *sentence, bool *marks,
+                                                          int size)
+{
+    int left = 0;
+    for (int i = 0; i < size; i++)
+        left += marks[i];
+    gcoll_say_(sentence, left == 1 ? "rank" : "ranks");
+    for (int first = 0, end, runs = 0; first < size && runs < 6; first = end + 1) {
+        for (end = first; end < size && marks[end];)
+            end++;
+        if (end > first)
+            gcoll_say_(sentence, runs++ ? ", %d" : " %d", first);
+        if (end > first + 1)
+            gcoll_say_(sentence, "-%d", end - 1);
+        left -= end - first;
+    }
+    if (left)
+        gcoll_say_(sentence, " and %d more", left);
+    memset(marks, 0, (size_t)size);
+}
+
 /* In the largest unit that leaves it whole, as in 64k. */
 __attribute__((cold)) static inline void gcoll_say_size_(gcoll_error_ *sentence, size_t bytes)
 {

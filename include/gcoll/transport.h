@@ -79,6 +79,16 @@ typedef struct gcoll_transport {
     /** Undoes a `pin` with the same arguments. */
     void (*unpin)(void *context, void *start, size_t bytes);
 
+    /* With these, ranks learn of a failure before their deadlines. A rank that waits in vain calls
+     * them about 20 times a second. */
+    /** Whether a message from `peer` with `tag` has come and has no receive. */
+    bool (*peek)(void *context, int peer, uint64_t tag);
+    /** Whether a peer that is waited for is known to have closed or died. A slow one has not. What
+     *  it sent must then need no more than a call of `progress` to finish its receives. */
+    bool (*probe)(void *context, int peer);
+    /** A peer that has died without closing, and that this has not given before; or -1. */
+    int (*find_dead)(void *context);
+
     /* Private to the shipped transports. */
     struct gcoll_links_ *links_;
     struct gcoll_device_ **device_; /* Where the engine puts its device. */

@@ -123,7 +123,7 @@ Test(subteams, the_next_split_does_not_get_a_message_that_was_left_over)
 Test(subteams, a_bad_or_lonely_split_is_an_error)
 {
     cluster c = cluster_sim(2, NULL, &(gcoll_config){.timeout = 0.01});
-    gcoll_team *parent = c.teams[0], *alone, *team;
+    gcoll_team *parent = c.teams[0], *alone = NULL, *team;
     cr_assert_eq(gcoll_team_split(parent, -2, 0, &team), GCOLL_ERR_ARGUMENT);
     assert_says(gcoll_team_error(parent), "colour -2 is negative");
     cr_assert_eq(gcoll_team_split(parent, 0, 0, NULL), GCOLL_ERR_ARGUMENT);

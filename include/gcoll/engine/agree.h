@@ -6,34 +6,6 @@
 #include "../settings/rows.h"
 #include "wait.h"
 
-enum { GCOLL_MAX_RANKS_ = 1 << 24 };
-
-/* An allreduce for operators that may count an input twice: a rank passes on all that it knows. */
-static inline void gcoll_spread_(gcoll_plan *p, bool ring)
-{
-    int bank = 0;
-    gcoll_copy(p, gcoll_in(0), gcoll_scratch(bank, 0));
-    gcoll_round(p);
-    for (int64_t known = 1, hop = 1; known < p->size; known += hop, bank = !bank) {
-        hop = ring ? 1 : known;
-        gcoll_send(p, p->rank + (int)hop, gcoll_scratch(bank, 0));
-        gcoll_recv_reduce(p, p->rank - (int)hop, GCOLL_PARTIAL, gcoll_scratch(bank, 0),
-                          gcoll_scratch(!bank, 0));
-        gcoll_round(p);
-    }
-    gcoll_copy(p, gcoll_scratch(bank, 0), gcoll_out(0));
-}
-
-static inline void gcoll_spread_by_doubling_(gcoll_plan *p)
-{
-    gcoll_spread_(p, false);
-}
-
-static inline void gcoll_spread_by_ring_(gcoll_plan *p)
-{
-    gcoll_spread_(p, true);
-}
-
 __attribute__((cold)) static inline uint64_t gcoll_hash_rules_(uint64_t hash,
                                                                const gcoll_rule *rule)
 {
@@ -91,27 +63,6 @@ __attribute__((cold)) static inline void gcoll_list_common_(const gcoll_team *te
     }
 }
 
-/* A call that gives every rank the maximum or the union of each word, whatever the team's rules. */
-static inline gcoll_args gcoll_spreading_(const gcoll_team *team, void *words, size_t count,
-                                          gcoll_op op)
-{
-    static const gcoll_algorithm ways[2] = {
-        {0, "agreement", GCOLL_ALLREDUCE, gcoll_spread_by_doubling_, 0, 0, NULL, NULL, NULL},
-        {0, "agreement", GCOLL_ALLREDUCE, gcoll_spread_by_ring_, GCOLL_RING_ONLY, 0, NULL, NULL,
-         NULL}};
-    gcoll_args args;
-    memset(&args, 0, sizeof args);
-    args.collective = GCOLL_ALLREDUCE;
-    args.in = GCOLL_IN_PLACE;
-    args.out = words;
-    args.count = count;
-    args.type = GCOLL_U64;
-    args.op = op;
-    args.memory = GCOLL_MEMORY_HOST;
-    args.algorithm = &ways[team->engine->transport.ring_only];
-    return args;
-}
-
 /* Starts to give every rank the largest of each word. */
 static inline gcoll_status gcoll_largest_start_(gcoll_team *team, void *words, size_t bytes)
 {
@@ -135,20 +86,14 @@ static inline gcoll_status gcoll_take_largest_(gcoll_team *team, void *words, si
     return GCOLL_OK;
 }
 
-/* A pair of words has a value's hash and that hash's complement, each above the rank's complement.
- * The largest of each show whether all ranks have the same, and name two that do not. The last pair
- * tells whether any rank has named a device, and whether any has none open. */
+/* The last pair tells whether any rank has named a device, and whether any has none open. */
 __attribute__((cold)) static inline void gcoll_offer_settings_(const gcoll_team *team)
 {
     gcoll_engine_ *e = team->engine;
-    const uint64_t low = GCOLL_MAX_RANKS_ - 1, rank = low - (uint64_t)team->rank;
     gcoll_common_ common[GCOLL_AGREED_];
     gcoll_list_common_(team, common);
-    for (int i = 0; i < GCOLL_AGREED_; i++) {
-        const uint64_t hash = gcoll_hash_(1, &common[i].value, sizeof hash);
-        e->agreed[i][0] = (hash & ~low) | rank;
-        e->agreed[i][1] = (~hash & ~low) | rank;
-    }
+    for (int i = 0; i < GCOLL_AGREED_; i++)
+        gcoll_pair_(e->agreed[i], &common[i].value, sizeof common[i].value, team->rank);
     e->agreed[GCOLL_AGREED_][0] = e->config.device != 0;
     e->agreed[GCOLL_AGREED_][1] = !e->config.device || e->verdict[0];
 }
@@ -166,15 +111,12 @@ static inline bool gcoll_all_opened_(const gcoll_engine_ *e)
 __attribute__((cold)) static inline gcoll_status gcoll_compare_settings_(gcoll_team *team)
 {
     const gcoll_engine_ *e = team->engine;
-    const uint64_t low = GCOLL_MAX_RANKS_ - 1;
     gcoll_common_ common[GCOLL_AGREED_];
-    int i = 0;
-    while (i < GCOLL_AGREED_ && (e->agreed[i][0] ^ ~e->agreed[i][1]) <= low)
+    int i = 0, a, b;
+    while (i < GCOLL_AGREED_ && !gcoll_pair_differs_(e->agreed[i], &a, &b))
         i++;
     if (i == GCOLL_AGREED_)
         return GCOLL_OK;
-    const size_t ranks[2] = {~e->agreed[i][0] & low, ~e->agreed[i][1] & low};
-    const int a = (int)gcoll_min_(ranks[0], ranks[1]), b = (int)gcoll_max_(ranks[0], ranks[1]);
     gcoll_list_common_(team, common);
     if (!common[i].name)
         return gcoll_setting_differs_(&e->config, common[i].setting, a, b, &team->error);

@@ -4,15 +4,11 @@
 
 #include "extent.h"
 #include "paired.h"
+#include "tags.h"
 
 #define GCOLL_REFUSE_(r, format, ...)                                                              \
     GCOLL_FAIL_(&(r)->team->error, GCOLL_ERR_ARGUMENT, "%s: " format,                              \
                 gcoll_collective_name((r)->args.collective), __VA_ARGS__)
-
-static inline uint64_t gcoll_max_tag_(const gcoll_engine_ *e)
-{
-    return ((uint64_t)1 << e->call_bits) - 1;
-}
 
 static inline gcoll_status gcoll_check_choices_(gcoll_request *r)
 {

@@ -4,11 +4,6 @@
 
 #include "failure.h"
 
-static inline double gcoll_timeout_(const gcoll_request *r)
-{
-    return r->args.timeout != 0 ? r->args.timeout : r->team->engine->config.timeout;
-}
-
 /* Launches on a queue, or else on the call's stream. What does not bear on the result is left the
  * same on all ranks, since kernels compare their calls. */
 static inline gcoll_status gcoll_fuse_(const gcoll_request *r, gcoll_queue_ *queue,

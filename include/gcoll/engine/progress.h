@@ -2,41 +2,11 @@
 #ifndef GCOLL_ENGINE_PROGRESS_H
 #define GCOLL_ENGINE_PROGRESS_H
 
+#include "compare.h"
 #include "lane.h"
 #include "meeting.h"
+#include "notices.h"
 #include "prepare.h"
-
-/* From its low bits up, a wire tag has the lane, the way in which the call is matched, its number
- * or the caller's tag, and the team's id. */
-enum { GCOLL_CALL_SHIFT_ = GCOLL_LANE_BITS_ + 2 };
-
-typedef enum gcoll_matching_ {
-    GCOLL_IN_TURN_,
-    GCOLL_BY_TAG_,
-    GCOLL_BY_PEER_ /* And by tag: a send or a receive, which the other ranks know nothing of. */
-} gcoll_matching_;
-
-/* Fused calls all take the tag that making the team had. */
-static inline gcoll_matching_ gcoll_matching_of_(const gcoll_request *r)
-{
-    if (r->args.collective == GCOLL_SEND || r->args.collective == GCOLL_RECV)
-        return GCOLL_BY_PEER_;
-    return r->args.tag || r->fused || r->team->status == GCOLL_IN_PROGRESS ? GCOLL_BY_TAG_
-                                                                           : GCOLL_IN_TURN_;
-}
-
-static inline void gcoll_address_call_(gcoll_request *r, gcoll_matching_ matching)
-{
-    const gcoll_team *team = r->team;
-    const gcoll_args *a = &r->args;
-    const uint64_t call =
-        matching == GCOLL_IN_TURN_ ? team->calls & gcoll_max_tag_(team->engine) : a->tag;
-    r->tag = (team->id << team->engine->call_bits | call) << GCOLL_CALL_SHIFT_ |
-             (uint64_t)matching << GCOLL_LANE_BITS_;
-    r->channel = a->collective == GCOLL_SEND   ? 1 + a->to
-                 : a->collective == GCOLL_RECV ? -1 - a->from
-                                               : 0;
-}
 
 static inline void gcoll_enlist_(gcoll_requests_ *list, gcoll_request *r)
 {
@@ -86,7 +56,7 @@ static inline gcoll_status gcoll_request_take_(gcoll_team *team, gcoll_request *
     r->shaped &= r->team == team;
     r->team = team;
     r->holders = 1;
-    r->handed_out = false;
+    r->handed_out = r->compares = false;
     *out = r;
     return GCOLL_OK;
 }
@@ -104,7 +74,7 @@ static inline gcoll_status gcoll_request_abandon_(gcoll_request *r)
     bool clear = true;
     for (int i = 0; i < r->lane_count; i++)
         clear &= gcoll_lane_abandon_(r, &r->lanes[i]);
-    if (!clear)
+    if (!clear || gcoll_lingers_(r->team))
         return GCOLL_IN_PROGRESS;
     for (int i = 0; i < r->lane_count; i++)
         r->stranded |= gcoll_awaited_peer_(&r->lanes[i]) >= 0;
@@ -122,12 +92,21 @@ static inline gcoll_status gcoll_request_work_(gcoll_request *r, bool *moved)
             return status;
         all = status != GCOLL_OK ? status : all;
     }
+    if (all == GCOLL_OK && r->compares)
+        return gcoll_judge_ledger_(r);
     if (all != GCOLL_OK || !r->lane_count || !gcoll_moves_to_front_(r))
         return all;
     if (!r->fronted)
         GCOLL_TRY_(gcoll_move_to_front_(r, r->lanes));
     r->fronted = true;
     return gcoll_from_device_(r->team, gcoll_lane_drain_(r, r->lanes));
+}
+
+/* Whether a notice is coming in, which may tell why a peer has failed a call. */
+__attribute__((cold)) static inline bool gcoll_awaits_news_(gcoll_team *team)
+{
+    gcoll_listen_to_team_(team);
+    return team->status >= 0 && gcoll_expects_(team, -1);
 }
 
 /* GCOLL_IN_PROGRESS, or how the request ended. */
@@ -137,17 +116,11 @@ static inline gcoll_status gcoll_request_advance_(gcoll_request *r, bool *moved)
         const gcoll_status status = r->behind ? GCOLL_IN_PROGRESS : gcoll_request_work_(r, moved);
         if (status >= 0)
             return status;
+        if (status == GCOLL_ERR_PEER && gcoll_awaits_news_(r->team))
+            return GCOLL_IN_PROGRESS;
         gcoll_team_fail_(r->team, status, r->peer);
     }
     return gcoll_request_abandon_(r);
-}
-
-/* The first running request from `other` on that must keep its order with `r`. */
-static inline gcoll_request *gcoll_twin_(const gcoll_request *r, gcoll_request *other)
-{
-    while (other && (other->tag != r->tag || other->channel != r->channel || other->passed))
-        other = other->next;
-    return r->passed ? NULL : other;
 }
 
 /* Lets the next twin of a running request go, after which that request has none. */
@@ -182,8 +155,68 @@ static inline void gcoll_request_end_(gcoll_request *r, gcoll_status outcome)
     gcoll_request_drop_(r);
 }
 
-/* Starts a prepared request. Calls that share a wire tag, because the caller reused a tag or the
- * sequence wrapped, run one after the other, so in-order delivery keeps them apart. */
+/* Sets a request going, whose lanes have begun. Calls that share a wire tag, because the caller
+ * reused a tag or the sequence wrapped, run one after the other, so in-order delivery keeps them
+ * apart. One that is not `ordered` need not wait for its turn. */
+static inline void gcoll_request_set_off_(gcoll_request *r, bool ordered)
+{
+    gcoll_engine_ *e = r->team->engine;
+    r->passed = !ordered;
+    r->behind = gcoll_twin_(r, e->running.first) != NULL;
+    r->fronted = false;
+    r->status = GCOLL_IN_PROGRESS;
+    r->peer = -1;
+    r->looks = 0;
+    r->deadline = 0;
+    r->holders++;
+    if (__builtin_expect(e->observer.note != NULL, 0))
+        gcoll_observe_start_(r);
+    bool moved = false;
+    const gcoll_status status = gcoll_request_advance_(r, &moved);
+    r->passed = r->passed || gcoll_is_all_posted_(r);
+    if (status == GCOLL_IN_PROGRESS)
+        gcoll_enlist_(&e->running, r);
+    else
+        gcoll_request_end_(r, status);
+}
+
+static inline gcoll_status gcoll_begin_lanes_(gcoll_request *r)
+{
+    for (int i = 0; i < r->lane_count; i++)
+        GCOLL_TRY_(gcoll_lane_begin_(r, i));
+    return GCOLL_OK;
+}
+
+/* Prepares `r` to compare `call`, whose deadline serves for both. */
+static inline gcoll_status gcoll_prepare_comparison_(gcoll_request *r, const gcoll_request *call)
+{
+    const size_t words = (size_t)r->team->size * GCOLL_FACTS_;
+    GCOLL_TRY_(gcoll_reserve_(r->team, &r->ledger, GCOLL_ALLOCATOR_, words * sizeof(uint64_t)));
+    uint64_t *ledger = (uint64_t *)memset(r->ledger.start, 0, words * sizeof(uint64_t));
+    gcoll_fill_row_(call, ledger + (size_t)r->team->rank * GCOLL_FACTS_);
+    gcoll_args args = gcoll_spreading_(r->team, ledger, words, GCOLL_BOR);
+    args.timeout = GCOLL_NO_TIMEOUT;
+    args.label = "check";
+    GCOLL_TRY_(gcoll_take_args_(r, &args));
+    GCOLL_TRY_(gcoll_prepare_(r));
+    r->compares = true;
+    r->tag = call->tag;
+    r->channel = 0;
+    return gcoll_begin_lanes_(r);
+}
+
+__attribute__((cold)) static inline gcoll_status gcoll_launch_comparison_(const gcoll_request *call)
+{
+    gcoll_request *r = NULL;
+    GCOLL_TRY_(gcoll_request_take_(call->team, &call->team->engine->spare[1], &r));
+    const gcoll_status status = gcoll_prepare_comparison_(r, call);
+    if (status == GCOLL_OK)
+        gcoll_request_set_off_(r, true);
+    gcoll_request_drop_(r);
+    return status;
+}
+
+/* Starts a prepared request. */
 static inline gcoll_status gcoll_request_launch_(gcoll_request *r)
 {
     gcoll_team *team = r->team;
@@ -191,26 +224,13 @@ static inline gcoll_status gcoll_request_launch_(gcoll_request *r)
     if (r->fused)
         GCOLL_TRY_(gcoll_refuse_while_meeting_(team));
     const gcoll_matching_ matching = gcoll_matching_of_(r);
+    const bool compared = gcoll_is_compared_(r);
     gcoll_address_call_(r, matching);
-    for (int i = 0; i < r->lane_count; i++)
-        GCOLL_TRY_(gcoll_lane_begin_(r, i));
+    GCOLL_TRY_(gcoll_begin_lanes_(r));
+    if (compared)
+        GCOLL_TRY_(gcoll_launch_comparison_(r));
     team->calls += matching == GCOLL_IN_TURN_ && r->args.collective != GCOLL_REDUCE_LOCAL;
-    r->passed = !r->schedule->needs.messages;
-    r->behind = gcoll_twin_(r, team->engine->running.first) != NULL;
-    r->fronted = false;
-    r->status = GCOLL_IN_PROGRESS;
-    r->peer = -1;
-    r->deadline = 0;
-    r->holders++;
-    if (__builtin_expect(team->engine->observer.note != NULL, 0))
-        gcoll_observe_start_(r);
-    bool moved = false;
-    const gcoll_status status = gcoll_request_advance_(r, &moved);
-    r->passed = r->passed || gcoll_is_all_posted_(r);
-    if (status == GCOLL_IN_PROGRESS)
-        gcoll_enlist_(&team->engine->running, r);
-    else
-        gcoll_request_end_(r, status);
+    gcoll_request_set_off_(r, compared || r->schedule->needs.messages);
     return GCOLL_OK;
 }
 
@@ -279,7 +299,10 @@ static inline bool gcoll_engine_advance_(gcoll_engine_ *e)
 {
     bool moved = false;
     for (gcoll_request **link = &e->running.first; *link;) {
-        const gcoll_status status = gcoll_request_advance_(*link, &moved);
+        bool stirred = false;
+        const gcoll_status status = gcoll_request_advance_(*link, &stirred);
+        if (stirred)
+            (*link)->looks = 0, moved = true;
         if (!(*link)->passed && (status != GCOLL_IN_PROGRESS || gcoll_is_all_posted_(*link)))
             gcoll_let_pass_(*link);
         if (status == GCOLL_IN_PROGRESS) {
@@ -311,6 +334,8 @@ static inline void gcoll_engine_poll_(gcoll_engine_ *e)
     const gcoll_status status = e->transport.progress(e->transport.context);
     if (e->meeting.team)
         gcoll_meeting_advance_(e);
+    if (e->memos)
+        gcoll_handle_memos_(e);
     for (gcoll_team *team = e->teams; status < 0 && team; team = team->next) {
         gcoll_write_error_(&team->error, "the transport failed: %.300s",
                            gcoll_transport_error_(e, status));

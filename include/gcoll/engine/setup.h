@@ -68,8 +68,10 @@ static inline gcoll_status gcoll_join_(gcoll_team *team)
     if (!links || !gcoll_all_opened_(e))
         return GCOLL_OK;
     const gcoll_status status = links->join(links, &e->found_unfused);
-    if (status == GCOLL_IN_PROGRESS)
+    if (status == GCOLL_IN_PROGRESS) {
+        gcoll_engine_turn_(e);
         return gcoll_keep_making_(team, e->device->error.text);
+    }
     gcoll_note_verdict_(team, gcoll_from_device_(team, status));
     if (e->own_slices && !links->partial && links->usable(links)) /* Nodes may differ in that. */
         e->config.slice_bytes = GCOLL_DEVICE_SLICE_;

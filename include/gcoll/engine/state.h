@@ -116,6 +116,8 @@ struct gcoll_request {
     bool stranded;        /* It failed with transfers that could not be cancelled. */
     bool fronted;         /* See gcoll_move_to_front_. */
     bool traced;          /* Its rounds and waits are events. */
+    bool compares;        /* It is the engine's own, and goes before a call; see compare.h. */
+    unsigned looks;       /* The engine's, since it last moved; see vigil.h. */
     int channel; /* Tells sends and receives with one tag apart, by peer and direction; else 0. */
     uint64_t tag;
     uint64_t deadline; /* 0 until the clock is first read. */
@@ -141,6 +143,7 @@ struct gcoll_request {
     bool *awaited;         /* and which of its receives have been waited for. */
 
     gcoll_area_ tables;
+    gcoll_area_ ledger;                    /* If it compares. */
     gcoll_area_ scratch[GCOLL_TRANSPORT_]; /* One for each source. */
 
     /* For a profile. */
@@ -171,6 +174,9 @@ struct gcoll_team {
     int *ranks;  /* The transport's rank for each of the team's. */
     int *others; /* The same, from rank + 1 round to rank - 1. */
     int *nodes;
+    bool *suspects; /* For each rank: the transport has said that it has gone, */
+    bool *failed;   /* and a call has waited for it in vain, here or elsewhere; or it has died. */
+    bool *marks;    /* All false between uses. */
     bool spans_nodes;
     uint64_t id;
     uint64_t calls;      /* Untagged ones so far. */
@@ -179,6 +185,11 @@ struct gcoll_team {
     int peer;
     gcoll_error_ error;
     gcoll_error_ failure; /* The sentence for `status`. */
+    uint64_t linger;      /* Until then, the failure waits for its notices to leave. */
+    bool ended_well;      /* It is being destroyed, and has left no message on its way. */
+
+    gcoll_request *confirmation; /* While it is made by shrinking; */
+    uint64_t confirmed[2];       /* see gcoll_pair_. */
     gcoll_schedule_ *schedules[GCOLL_BUCKETS_];
 };
 
@@ -224,6 +235,7 @@ typedef struct gcoll_entries_ {
     gcoll_status (*launch)(gcoll_request *r);
     gcoll_status (*await)(gcoll_request *r);
     void (*turn)(gcoll_engine_ *e);
+    void (*fail)(gcoll_team *team, gcoll_status status, int peer);
     gcoll_status (*arm)(gcoll_engine_ *e, int *descriptor, uint64_t *nanoseconds);
     gcoll_status (*size_scratch)(gcoll_team *team, const gcoll_args *args, size_t *bytes);
 } gcoll_entries_;
@@ -252,6 +264,9 @@ struct gcoll_engine_ {
     bool spans_nodes; /* The first team does. */
     int call_bits;    /* Of a wire tag. */
     gcoll_team *teams;
+    gcoll_team *retired; /* Destroyed subsets whose ids must not be given again. */
+    struct gcoll_memo_ *memos;
+    uint64_t next_look;
     gcoll_requests_ running, finished;
     gcoll_request *spare[GCOLL_HOMES_], *all;
     gcoll_holding_ *holdings;
@@ -280,11 +295,31 @@ static inline uint64_t gcoll_engine_now_(const gcoll_engine_ *e)
     return e->config.clock ? e->config.clock(e->config.context) : gcoll_now_();
 }
 
+static inline double gcoll_timeout_(const gcoll_request *r)
+{
+    return r->args.timeout != 0 ? r->args.timeout : r->team->engine->config.timeout;
+}
+
+/* A team's rank for one of the transport's, or -1. */
+static inline int gcoll_team_place_(const gcoll_team *team, int transport_rank)
+{
+    int rank = team->size - 1;
+    while (rank >= 0 && team->ranks[rank] != transport_rank)
+        rank--;
+    return rank;
+}
+
 /* Follows the setting of a team's nodes. */
 static inline void gcoll_team_survey_(gcoll_team *team)
 {
     for (int i = 1; i < team->size; i++)
         team->spans_nodes |= team->nodes[i] != team->nodes[0];
+}
+
+/* The radix that a call's plan has; 0 if the algorithm has none. */
+static inline int gcoll_request_radix_(const gcoll_request *r)
+{
+    return r->schedule->algorithm->radix ? r->schedule->plan.radix : 0;
 }
 
 static inline bool gcoll_uses_device_(const gcoll_request *r)

@@ -3,56 +3,42 @@
 #define GCOLL_ENGINE_WAIT_H
 
 #include "progress.h"
+#include "vigil.h"
 
 enum {
     GCOLL_POLLS_ = 64,         /* Between two looks at the clock. */
     GCOLL_SPIN_NS_ = 50000,    /* A wait spins for so long, */
     GCOLL_YIELD_NS_ = 2000000, /* yields until so long, and then sleeps. */
     GCOLL_DOZE_NS_ = 1000000,  /* Between polls while a team is made or destroyed. */
-    GCOLL_NAP_NS_ = 100000,    /* A sleep that nothing can end early. */
+    GCOLL_NAP_NS_ = 100000,    /* A sleep that nothing can end early, */
+    GCOLL_NAP_DOUBLINGS_ = 5,  /* which doubles at each look that finds the calls stalled. */
     GCOLL_SLEEP_NS_ = 50000000 /* Any other, in case the wake-up could not be sent. */
 };
 
-static inline const char *gcoll_call_name_(const gcoll_request *r)
+__attribute__((cold)) static inline void gcoll_time_out_(gcoll_request *r)
 {
-    const gcoll_engine_ *e = r->team->engine;
-    if (r == e->agreement)
-        return "making the team";
-    return e->splitting.parent && r == e->splitting.request
-               ? "splitting the team"
-               : gcoll_collective_name(r->args.collective);
-}
-
-static inline void gcoll_time_out_(gcoll_request *r)
-{
-    int peer = -1, round = 0;
-    for (int i = 0; i < r->lane_count && peer < 0 && !r->behind; i++) {
-        peer = gcoll_lane_holdup_(&r->lanes[i]);
-        round = r->lanes[i].round;
-    }
-    char whom[48] = "the device";
-    if (peer >= 0)
-        snprintf(whom, sizeof whom, "rank %d", peer);
-    else if (r->behind)
-        snprintf(whom, sizeof whom, "an earlier %s", r->fused ? "fused call" : "call with its tag");
-    gcoll_write_error_(&r->team->error,
-                       "%s (%s) timed out after %g s in round %d, waiting for %s; check that all "
-                       "ranks are alive and make the same calls, or raise the timeout",
-                       gcoll_call_name_(r), r->schedule->algorithm->name, gcoll_timeout_(r), round,
-                       whom);
+    gcoll_error_ *s = &r->team->error;
+    s->text[0] = 0;
+    gcoll_say_call_(s, r);
+    gcoll_say_(s, " timed out after %g s ", gcoll_timeout_(r));
+    const int peer = gcoll_say_holdup_(s, r);
+    gcoll_say_(s, "; check that all ranks are alive and make the same calls, or raise the timeout");
     gcoll_team_fail_(r->team, GCOLL_ERR_TIMEOUT, peer);
 }
 
-/* Fails the teams that are aborted, or whose calls are overdue. Gives the next deadline. */
+/* Fails the teams that are aborted, have failed elsewhere, or whose calls are overdue. Gives the
+ * next deadline. */
 static inline uint64_t gcoll_engine_expire_(gcoll_engine_ *e, uint64_t now)
 {
     uint64_t next = UINT64_MAX;
+    if (now >= e->next_look && e->running.first)
+        gcoll_engine_look_(e, now, false);
     for (gcoll_request *r = e->running.first; r; r = r->next) {
         if (!r->deadline)
             r->deadline = gcoll_deadline_(now, gcoll_timeout_(r));
         if (gcoll_team_look_(r->team) >= 0 && now >= r->deadline)
             gcoll_time_out_(r);
-        next = r->deadline < next ? r->deadline : next;
+        next = gcoll_min_(next, r->team->status < 0 ? now + GCOLL_NAP_NS_ : r->deadline);
     }
     return next;
 }
@@ -64,6 +50,14 @@ static inline bool gcoll_engine_awaits_device_(const gcoll_engine_ *e)
             if (r->lanes[i].queued || r->fused)
                 return true;
     return false;
+}
+
+static inline uint64_t gcoll_nap_(const gcoll_engine_ *e)
+{
+    size_t doublings = GCOLL_NAP_DOUBLINGS_;
+    for (const gcoll_request *r = e->running.first; r; r = r->next)
+        doublings = gcoll_min_(doublings, r->looks ? r->looks - 1 : 0);
+    return (uint64_t)GCOLL_NAP_NS_ << doublings;
 }
 
 /* Says what to sleep on and for how long, or answers GCOLL_AGAIN if there is work now. */
@@ -82,7 +76,7 @@ static inline gcoll_status gcoll_engine_arm_(gcoll_engine_ *e, int *descriptor,
     const bool deaf = e->running.first && (armed < 0 || gcoll_engine_awaits_device_(e));
     e->rests++;
     *descriptor = armed;
-    *nanoseconds = gcoll_min_(deadline - now, deaf ? GCOLL_NAP_NS_ : GCOLL_SLEEP_NS_);
+    *nanoseconds = gcoll_min_(deadline - now, deaf ? gcoll_nap_(e) : (uint64_t)GCOLL_SLEEP_NS_);
     return GCOLL_OK;
 }
 
@@ -133,12 +127,16 @@ static inline gcoll_status gcoll_request_await_(gcoll_request *r)
     return r->status;
 }
 
-/* One turn that also looks at the deadlines. */
+/* One turn that also looks at the deadlines, and for failures elsewhere. */
 static inline void gcoll_engine_turn_(gcoll_engine_ *e)
 {
-    gcoll_engine_progress_(e);
-    if (e->running.first)
-        gcoll_engine_expire_(e, gcoll_engine_now_(e));
+    const bool idle = !gcoll_engine_progress_(e) && !e->running.first;
+    if (!idle && !e->running.first)
+        return;
+    const uint64_t now = gcoll_engine_now_(e);
+    if (idle && now >= e->next_look)
+        gcoll_engine_look_(e, now, true);
+    gcoll_engine_expire_(e, now);
 }
 
 #endif

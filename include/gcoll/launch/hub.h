@@ -128,6 +128,8 @@ gcoll_hub_allgather_(void *context, const void *mine, void *all, size_t bytes)
     if (hub->status == GCOLL_OK)
         hub->status = hub->launch.rank ? gcoll_hub_follow_(hub, mine, all, bytes)
                                        : gcoll_hub_lead_(hub, mine, (char *)all, bytes);
+    if (hub->status != GCOLL_OK && gcoll_is_aborted_(hub->config))
+        hub->status = GCOLL_FAIL_(&hub->error, GCOLL_ERR_CANCELLED, "making the team was aborted");
     for (int rank = 1; hub->status != GCOLL_OK && rank < hub->link_count; rank++)
         gcoll_hub_dismiss_(hub, hub->status, &hub->links[rank].fd);
     return hub->status;

@@ -27,6 +27,7 @@ int gcoll_sched_getaffinity_(pid_t pid, size_t bytes, void *mask) __asm__("sched
 ssize_t gcoll_process_vm_readv_(pid_t pid, const struct iovec *local, unsigned long locals,
                                 const struct iovec *remote, unsigned long remotes,
                                 unsigned long flags) __asm__("process_vm_readv");
+long gcoll_syscall_(long number, ...) __asm__("syscall");
 /* This one's header clashes with linux/if.h. */
 unsigned gcoll_if_nametoindex_(const char *name) __asm__("if_nametoindex");
 extern char **gcoll_environ_ __asm__("environ");

@@ -2,6 +2,7 @@
 #ifndef GCOLL_OS_SOCKET_H
 #define GCOLL_OS_SOCKET_H
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -66,6 +67,30 @@ static inline bool gcoll_same_user_(int connection)
     socklen_t bytes = sizeof peer;
     return !getsockopt(connection, SOL_SOCKET, GCOLL_SO_PEERCRED_, &peer, &bytes) &&
            peer.uid == geteuid();
+}
+
+/* Has the kernel drop the datagrams that do not begin with a word. An abstract name has no
+ * permissions, so this is what keeps strangers out of the queue. */
+static inline void gcoll_admit_only_(int socket, uint64_t word)
+{
+    enum { attach_filter = 26, load = 0x20, jump_if_equal = 0x15, keep_bytes = 0x06 };
+    uint32_t halves[2];
+    memcpy(halves, &word, sizeof halves);
+    const struct {
+        uint16_t code;
+        uint8_t then, otherwise;
+        uint32_t operand;
+    } steps[] = {{load, 0, 0, 0},
+                 {jump_if_equal, 0, 3, ntohl(halves[0])},
+                 {load, 0, 0, 4},
+                 {jump_if_equal, 0, 1, ntohl(halves[1])},
+                 {keep_bytes, 0, 0, sizeof word},
+                 {keep_bytes, 0, 0, 0}};
+    const struct {
+        unsigned short count;
+        const void *steps;
+    } filter = {sizeof steps / sizeof *steps, steps};
+    setsockopt(socket, SOL_SOCKET, attach_filter, &filter, sizeof filter);
 }
 
 /* A datagram of one word, with room for one descriptor. */

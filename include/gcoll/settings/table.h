@@ -68,7 +68,10 @@
     ROW(const char *, profile_file, PROFILE_FILE, GCOLL_AS_STRING_, "gcoll-profile-%r.json",       \
         false, "Where a rank's profile goes. %r is its rank, %h its host and %p its process.")     \
     ROW(size_t, profile_bytes, PROFILE_BYTES, GCOLL_AS_SIZE_(1 << 10, GCOLL_NO_LIMIT_), 16 << 20,  \
-        false, "The memory for a rank's trace. Once it is full, the oldest events give way.")
+        false, "The memory for a rank's trace. Once it is full, the oldest events give way.")   \
+    ROW(bool, check, CHECK, GCOLL_AS_BOOLEAN_, 0, true,                                            \
+        "Compare each collective's arguments across the ranks before it runs, and name those "     \
+        "that differ.")
 /* clang-format on */
 
 #define GCOLL_TRANSPORT_NAMES_ "shm,cuda_ipc,ucp,verbs,mlx5"

@@ -334,7 +334,9 @@ gcoll_choice_open_(const gcoll_bootstrap *bootstrap, const gcoll_reading_ *readi
     c->nodes = (int *)(c->reports + b.size);
     c->config = complete;
     gcoll_choice_take_(c, reading);
-    if (gcoll_shm_listen_(&c->report.words[0], &c->socket) && !gcoll_choice_is_far_only_(c))
+    uint64_t secret; /* Nobody is to send to it. */
+    if (gcoll_shm_listen_(&c->report.words[0], &secret, &c->socket) &&
+        !gcoll_choice_is_far_only_(c))
         c->report.status =
             GCOLL_FAIL_(&c->report.why, GCOLL_ERR_SYSTEM,
                         "rank %d could not open a Unix socket: %s", b.rank, strerror(errno));

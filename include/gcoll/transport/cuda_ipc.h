@@ -66,6 +66,7 @@ GCOLL_API gcoll_status gcoll_cuda_ipc_open(const gcoll_bootstrap *bootstrap,
     transport->end_loan = gcoll_ipc_end_loan_;
     transport->multicast = gcoll_ipc_multicast_;
     transport->arm = gcoll_ipc_arm_;
+    transport->probe = gcoll_ipc_probe_;
     return GCOLL_OK;
 }
 

@@ -58,6 +58,14 @@ static inline void gcoll_earlies_add_(gcoll_earlies_ *list, gcoll_early_ *early)
     list->last = early;
 }
 
+static inline bool gcoll_earlies_have_(const gcoll_earlies_ *list, uint64_t tag)
+{
+    const gcoll_early_ *at = list->first;
+    while (at && at->tag != tag)
+        at = at->next;
+    return at != NULL;
+}
+
 /* Takes out the first with a tag, or gives null. */
 static inline gcoll_early_ *gcoll_earlies_match_(gcoll_earlies_ *list, uint64_t tag)
 {

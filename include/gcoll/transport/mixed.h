@@ -96,6 +96,30 @@ static inline bool gcoll_mixed_crowded_(void *context)
     return near->crowded(near->context);
 }
 
+static inline bool gcoll_mixed_peek_(void *context, int peer, uint64_t tag)
+{
+    const gcoll_mixed_ *m = (const gcoll_mixed_ *)context;
+    return m->places[peer] >= 0 ? m->near.peek(m->near.context, m->places[peer], tag)
+                                : m->far.peek && m->far.peek(m->far.context, peer, tag);
+}
+
+static inline bool gcoll_mixed_probe_(void *context, int peer)
+{
+    const gcoll_mixed_ *m = (const gcoll_mixed_ *)context;
+    return m->places[peer] >= 0 ? m->near.probe(m->near.context, m->places[peer])
+                                : m->far.probe && m->far.probe(m->far.context, peer);
+}
+
+static inline int gcoll_mixed_find_dead_(void *context)
+{
+    const gcoll_mixed_ *m = (const gcoll_mixed_ *)context;
+    const int place = m->near.find_dead(m->near.context);
+    int peer = 0;
+    while (place >= 0 && m->places[peer] != place)
+        peer++;
+    return place >= 0 ? peer : -1;
+}
+
 static inline gcoll_status gcoll_mixed_progress_(void *context)
 {
     const gcoll_mixed_ *m = (const gcoll_mixed_ *)context;
@@ -178,6 +202,9 @@ static inline gcoll_status gcoll_mix_(const gcoll_transport *near, const gcoll_t
     mixed->crowded = gcoll_mixed_crowded_;
     mixed->allocate = gcoll_mixed_allocate_;
     mixed->release = gcoll_mixed_release_;
+    mixed->peek = gcoll_mixed_peek_;
+    mixed->probe = gcoll_mixed_probe_;
+    mixed->find_dead = gcoll_mixed_find_dead_;
     mixed->cancel = m->near.cancel && m->far.cancel ? gcoll_mixed_cancel_ : NULL;
     mixed->pin = m->far.pin ? gcoll_mixed_pin_ : NULL;
     mixed->unpin = m->far.unpin ? gcoll_mixed_unpin_ : NULL;

@@ -2,7 +2,7 @@
 #ifndef GCOLL_TRANSPORT_SHM_H
 #define GCOLL_TRANSPORT_SHM_H
 
-#include "shm/receive.h"
+#include "shm/presence.h"
 
 /* Serves the peers that transfers wait for, and one more in turn, so that the work does not grow
  * with the team and yet no ring stays full. */
@@ -50,7 +50,7 @@ static inline void gcoll_shm_revoke_all_(gcoll_shm_ *shm)
 }
 
 /* What this rank has sent stays in the segment for as long as any rank maps it. What it has only
- * offered is taken back. */
+ * offered is taken back. The copy that a fork left behind is not the rank. */
 static inline gcoll_status gcoll_shm_close_(void *context)
 {
     gcoll_shm_ *shm = (gcoll_shm_ *)context;
@@ -58,6 +58,8 @@ static inline gcoll_status gcoll_shm_close_(void *context)
     for (int i = 0; i < shm->watching; i++)
         if (shm->watched[i]->waiting.first)
             gcoll_shm_revoke_all_(shm);
+    if (shm->segment && getpid() == shm->owner) /* Release: this comes after its last cells. */
+        __atomic_store_n(&shm->region->closed, 1, __ATOMIC_RELEASE);
     while (shm->heap)
         gcoll_shm_release_(shm, shm->heap->start);
     for (int i = 0; i < shm->bootstrap.size; i++)
@@ -71,6 +73,7 @@ static inline gcoll_status gcoll_shm_close_(void *context)
         munmap(shm->segment, gcoll_shm_segment_bytes_(shm));
     gcoll_close_(&shm->file);
     gcoll_close_(&shm->socket);
+    gcoll_close_(&shm->prober);
     gcoll_release_(&allocator, shm);
     return GCOLL_OK;
 }
@@ -91,7 +94,7 @@ static inline gcoll_shm_ *gcoll_shm_make_(const gcoll_bootstrap *b,
         return NULL;
     shm->bootstrap = *b;
     shm->allocator = *allocator;
-    shm->socket = shm->file = -1;
+    shm->socket = shm->prober = shm->file = -1;
     shm->peers = (gcoll_shm_peer_ *)(shm + 1);
     shm->cards = (gcoll_shm_card_ *)(shm->peers + size);
     shm->watched = (gcoll_shm_peer_ **)(shm->cards + size);
@@ -139,6 +142,9 @@ GCOLL_API gcoll_status gcoll_shm_open(const gcoll_bootstrap *bootstrap, const gc
     transport->crowded = gcoll_shm_crowded_;
     transport->allocate = gcoll_shm_allocate_;
     transport->release = gcoll_shm_release_;
+    transport->peek = gcoll_shm_peek_;
+    transport->probe = gcoll_shm_probe_;
+    transport->find_dead = gcoll_shm_find_dead_;
     return GCOLL_OK;
 }
 

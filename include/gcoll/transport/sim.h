@@ -50,7 +50,20 @@ GCOLL_API gcoll_transport gcoll_sim_transport(gcoll_sim *sim, int rank)
     t.lend = c->lend ? gcoll_sim_lend_ : NULL;
     t.end_loan = c->lend ? gcoll_sim_end_loan_ : NULL;
     t.multicast = c->multicast ? gcoll_sim_multicast_ : NULL;
+    t.peek = c->notices ? gcoll_sim_peek_ : NULL;
+    t.probe = c->notices ? gcoll_sim_probe_ : NULL;
+    t.find_dead = c->find_dead ? gcoll_sim_find_dead_ : NULL;
     return t;
+}
+
+/** Kills a rank: nothing more comes from it or reaches it. Its team must still be destroyed. */
+GCOLL_API void gcoll_sim_kill(gcoll_sim *sim, int rank)
+{
+    gcoll_sim_port_ *port = &sim->ports_[rank];
+    if (!port->closed)
+        port->death = ++sim->deaths_;
+    gcoll_sim_unplug_(port);
+    gcoll_sim_leave_(port);
 }
 
 /** One rank's datagram service, for gcoll_multicast_open. */

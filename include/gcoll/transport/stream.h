@@ -23,7 +23,7 @@ static inline bool gcoll_stream_serve_(gcoll_stream_ *s)
         gcoll_stream_peer_ *p = *link;
         for (int i = 0; i < GCOLL_STREAM_TURNS_; i++) {
             const bool wrote = gcoll_stream_write_(s, p);
-            if (!gcoll_stream_read_(s, p) && !wrote)
+            if (!(gcoll_stream_reads_(p) && gcoll_stream_read_(s, p)) && !wrote)
                 break;
             moved = true;
         }
@@ -110,6 +110,22 @@ static inline void gcoll_stream_cancel_(void *context, gcoll_transfer *t)
         return;
     }
     t->status = GCOLL_ERR_CANCELLED;
+}
+
+/* It reads only streams that have been used. */
+static inline bool gcoll_stream_peek_(void *context, int peer, uint64_t tag)
+{
+    gcoll_stream_ *s = (gcoll_stream_ *)context;
+    gcoll_stream_peer_ *p = peer < s->streams.size ? s->peers[peer] : NULL;
+    for (int i = 0; i < GCOLL_STREAM_TURNS_ && p && !p->status && gcoll_stream_read_(s, p);)
+        i++;
+    return p && gcoll_earlies_have_(&p->early, tag);
+}
+
+static inline bool gcoll_stream_probe_(void *context, int peer)
+{
+    const gcoll_stream_ *s = (const gcoll_stream_ *)context;
+    return peer < s->streams.size && s->peers[peer] && s->peers[peer]->status == GCOLL_ERR_PEER;
 }
 
 #ifdef __linux__
@@ -199,6 +215,8 @@ GCOLL_API gcoll_status gcoll_stream_open(const gcoll_streams *streams, const gco
     transport->close = gcoll_stream_close_;
     transport->error = gcoll_stream_error_;
     transport->cancel = gcoll_stream_cancel_;
+    transport->peek = gcoll_stream_peek_;
+    transport->probe = gcoll_stream_probe_;
 #ifdef __linux__
     transport->arm = given.descriptor ? gcoll_stream_arm_ : NULL;
 #endif

@@ -4,6 +4,7 @@
 #define GCOLL_TRANSPORT_UCP_H
 
 #include "ucp/close.h"
+#include "ucp/presence.h"
 
 /** A worker and its endpoints, which stay their owner's and outlive the transport. */
 typedef struct gcoll_ucp_worker {
@@ -20,6 +21,9 @@ typedef struct gcoll_ucp_worker {
     ucp_tag_t last_tag;    /**< See `first_tag`. */
     ucp_context_h context; /**< The worker's. Without it, device memory is staged. */
     bool owner_progresses; /**< gcoll never calls ucp_worker_progress. */
+    /** The endpoints are in the peer error mode, and the owner sets one that fails to null. Ranks
+     *  then find the dead and tell each other of failures. It must be the same on all. */
+    bool handles_errors;
 } gcoll_ucp_worker;
 
 static inline const char *gcoll_ucp_error_(void *context)
@@ -52,6 +56,8 @@ static inline gcoll_ucp_ *gcoll_ucp_make_(int rank, int size, uint64_t last_tag,
     transport->between_nodes = true;
     transport->error = gcoll_ucp_error_;
     transport->arm = gcoll_ucp_arm_;
+    transport->peek = gcoll_ucp_peek_;
+    transport->probe = gcoll_ucp_probe_;
     transport->device_ = &u->device;
     return u;
 }
@@ -121,10 +127,15 @@ GCOLL_API gcoll_status gcoll_ucp_borrow(const gcoll_ucp_worker *worker, const gc
     u->endpoints = w.endpoints;
     u->first_tag = w.first_tag;
     u->passive = w.owner_progresses;
+    u->nulls_the_lost = w.handles_errors;
     u->stage = GCOLL_UCP_READY_;
     transport->device_memory = gcoll_ucp_takes_cuda_(u, w.context);
     if (u->passive)
         transport->arm = NULL;
+    if (!w.handles_errors) { /* A notice to a dead rank would keep the transport from closing. */
+        transport->peek = NULL;
+        transport->probe = NULL;
+    }
     return GCOLL_OK;
 }
 

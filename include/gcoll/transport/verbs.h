@@ -59,6 +59,8 @@ gcoll_verbs_open_with_(gcoll_verbs_path_maker_ direct, const gcoll_bootstrap *bo
     transport->arm = gcoll_verbs_arm_;
     transport->pin = gcoll_verbs_pin_memory_;
     transport->unpin = gcoll_verbs_unpin_memory_;
+    transport->peek = gcoll_verbs_peek_;
+    transport->probe = gcoll_verbs_probe_;
     transport->device_ = &v->device;
     transport->reach_device_ = gcoll_verbs_reach_device_;
     return GCOLL_OK;

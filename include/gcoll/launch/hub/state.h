@@ -14,6 +14,7 @@
 enum {
     GCOLL_HUB_MAGIC_ = 0x316c6367, /* "gcl1" */
     GCOLL_HUB_NAP_MS_ = 20,
+    GCOLL_HUB_ABORT_MS_ = 100,
     GCOLL_POLLRDHUP_ = 0x2000,
     /* Ranks whose torchrun restart counts differ shun each other, but not for ever: each node
      * counts only its own failures, so two that have both lived this long belong to one attempt. */
@@ -42,8 +43,11 @@ typedef struct gcoll_hub_ {
     gcoll_error_ error;
 } gcoll_hub_;
 
+/* After an abort, every deadline has passed. */
 static inline uint64_t gcoll_hub_now_(const gcoll_hub_ *hub)
 {
+    if (gcoll_is_aborted_(hub->config))
+        return UINT64_MAX;
     return hub->config->clock ? hub->config->clock(hub->config->context) : gcoll_now_();
 }
 
@@ -62,7 +66,9 @@ static inline bool gcoll_hub_pause_(const gcoll_hub_ *hub, struct pollfd *watche
         return false;
     }
     const uint64_t now = gcoll_hub_now_(hub), left = deadline > now ? deadline - now : 0;
-    const size_t most = hub->launch.rank && !hub->config->clock ? INT32_MAX : GCOLL_HUB_NAP_MS_;
+    const size_t most = !hub->launch.rank || hub->config->clock ? GCOLL_HUB_NAP_MS_
+                        : hub->config->abort_flag               ? GCOLL_HUB_ABORT_MS_
+                                                                : INT32_MAX;
     const int ready = poll(watched, count, (int)gcoll_min_(left / 1000000 + 1, most));
     if (ready < 0) /* Such as for more entries than `ulimit -n`. */
         poll(NULL, 0, 1);

@@ -89,7 +89,7 @@ static inline bool gcoll_ipc_is_held_(const gcoll_ipc_ *ipc, int owner, int tick
 {
     for (int holder = 0; holder < ipc->size; holder++)
         if (GCOLL_IPC_GET_(*gcoll_ipc_hold_(ipc, holder, owner, ticket)) &&
-            !gcoll_ipc_is_gone_(ipc, holder))
+            !gcoll_shm_probe_(ipc->shm, holder))
             return true;
     return false;
 }

@@ -3,8 +3,6 @@
 #ifndef GCOLL_TRANSPORT_CUDA_IPC_STATE_H
 #define GCOLL_TRANSPORT_CUDA_IPC_STATE_H
 
-#include <sys/stat.h>
-
 #include "../../cuda/fused.h"
 #include "../shm.h"
 
@@ -133,22 +131,12 @@ static inline bool gcoll_ipc_introduced_(const gcoll_ipc_ *ipc)
     return (uint32_t)gcoll_ipc_mine_(ipc)->process == (uint32_t)getpid();
 }
 
-/* Containers can give two processes one number, but not in one namespace. */
 static inline void gcoll_ipc_introduce_(gcoll_ipc_ *ipc)
 {
-    struct stat space;
     if (gcoll_ipc_introduced_(ipc))
         return;
-    const uint64_t inode = stat("/proc/self/ns/pid", &space) ? 0 : space.st_ino;
-    GCOLL_IPC_SET_(gcoll_ipc_mine_(ipc)->process, inode << 32 | (uint32_t)getpid());
+    GCOLL_IPC_SET_(gcoll_ipc_mine_(ipc)->process, gcoll_process_name_());
     GCOLL_IPC_SET_(gcoll_ipc_mine_(ipc)->closed, 0);
-}
-
-/* Whether a rank has closed the transport or died, either of which takes its socket away. */
-static inline bool gcoll_ipc_is_gone_(const gcoll_ipc_ *ipc, int rank)
-{
-    const gcoll_socket_name_ name = gcoll_shm_socket_name_(&ipc->shm->cards[rank]);
-    return gcoll_send_word_(ipc->shm->socket, name, 0, -1) == ECONNREFUSED;
 }
 
 #endif

@@ -224,6 +224,15 @@ static inline gcoll_status gcoll_ipc_arm_(void *context, int *descriptor)
     return GCOLL_OK;
 }
 
+/* A message may outlast its sender on its way up to the device. */
+static inline bool gcoll_ipc_probe_(void *context, int rank)
+{
+    const gcoll_ipc_trip_ *trip = ((gcoll_shm_ *)context)->ipc->trips;
+    while (trip && (trip->transfer->peer != rank || trip->leg != GCOLL_IPC_UP_))
+        trip = trip->next;
+    return !trip && gcoll_shm_probe_(context, rank);
+}
+
 static inline void gcoll_ipc_cancel_(void *context, gcoll_transfer *t)
 {
     gcoll_ipc_trip_ *trip = ((gcoll_shm_ *)context)->ipc->trips;

@@ -70,6 +70,24 @@ static inline void gcoll_mc_unpin_(void *context, void *start, size_t bytes)
     u->unpin(u->context, start, bytes);
 }
 
+static inline bool gcoll_mc_peek_(void *context, int peer, uint64_t tag)
+{
+    const gcoll_transport *u = gcoll_mc_unicast_(context);
+    return u->peek(u->context, peer, tag);
+}
+
+static inline bool gcoll_mc_probe_(void *context, int peer)
+{
+    const gcoll_transport *u = gcoll_mc_unicast_(context);
+    return u->probe(u->context, peer);
+}
+
+static inline int gcoll_mc_find_dead_(void *context)
+{
+    const gcoll_transport *u = gcoll_mc_unicast_(context);
+    return u->find_dead(u->context);
+}
+
 static inline gcoll_status gcoll_mc_reach_device_(void *context)
 {
     const gcoll_transport *u = gcoll_mc_unicast_(context);
@@ -89,6 +107,9 @@ static inline void gcoll_mc_forward_(const gcoll_transport *u, gcoll_transport *
     t->release = u->release ? gcoll_mc_release_ : NULL;
     t->pin = u->pin ? gcoll_mc_pin_ : NULL;
     t->unpin = u->unpin ? gcoll_mc_unpin_ : NULL;
+    t->peek = u->peek ? gcoll_mc_peek_ : NULL;
+    t->probe = u->probe ? gcoll_mc_probe_ : NULL;
+    t->find_dead = u->find_dead ? gcoll_mc_find_dead_ : NULL;
     t->reach_device_ = u->reach_device_ ? gcoll_mc_reach_device_ : NULL;
     t->ring_only = u->ring_only;
     t->device_memory = u->device_memory;

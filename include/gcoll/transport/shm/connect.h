@@ -43,13 +43,24 @@ static inline void gcoll_shm_create_file_(gcoll_shm_ *shm)
         gcoll_shm_note_error_(shm, GCOLL_SHM_CREATE_, errno);
 }
 
-/* Opens a socket with a random name. Gives 0 or an errno. */
-static inline int gcoll_shm_listen_(uint64_t *number, int *socket)
+/* Opens a socket with a random name, which takes only a random word. Gives 0 or an errno. */
+static inline int gcoll_shm_listen_(uint64_t *number, uint64_t *secret, int *socket)
 {
-    *socket = gcoll_getentropy_(number, sizeof *number) ? -1 : gcoll_socket_(SOCK_DGRAM);
+    *socket = -1;
+    if (gcoll_getentropy_(number, sizeof *number) || gcoll_getentropy_(secret, sizeof *secret) ||
+        (*socket = gcoll_socket_(SOCK_DGRAM)) < 0)
+        return errno;
     const gcoll_socket_name_ name = gcoll_name_socket_(*number, "");
-    return *socket < 0 || bind(*socket, (const struct sockaddr *)&name.address, name.bytes) ? errno
-                                                                                            : 0;
+    gcoll_admit_only_(*socket, *secret);
+    return bind(*socket, (const struct sockaddr *)&name.address, name.bytes) ? errno : 0;
+}
+
+/* Gives 0 or an errno, and wakes nobody. ECONNREFUSED means that no process has the rank's socket.
+ */
+static inline int gcoll_shm_knock_(const gcoll_shm_ *shm, int rank)
+{
+    const gcoll_socket_name_ name = gcoll_shm_socket_name_(&shm->cards[rank]);
+    return connect(shm->prober, (const struct sockaddr *)&name.address, name.bytes) ? errno : 0;
 }
 
 static inline void gcoll_shm_write_card_(gcoll_shm_ *shm)
@@ -57,11 +68,13 @@ static inline void gcoll_shm_write_card_(gcoll_shm_ *shm)
     gcoll_shm_card_ *card = &shm->card;
     shm->owner = getpid();
     card->rank = shm->bootstrap.rank;
+    card->process = gcoll_process_name_();
     card->address = (uintptr_t)&card->secret;
     if (gcoll_sched_getaffinity_(0, sizeof card->cores, card->cores))
         memset(card->cores, 0xff, sizeof card->cores);
-    gcoll_shm_note_error_(shm, GCOLL_SHM_LISTEN_, gcoll_shm_listen_(&card->name, &shm->socket));
-    if (gcoll_getentropy_(&card->secret, sizeof card->secret))
+    gcoll_shm_note_error_(shm, GCOLL_SHM_LISTEN_,
+                          gcoll_shm_listen_(&card->name, &card->secret, &shm->socket));
+    if ((shm->prober = gcoll_socket_(SOCK_DGRAM)) < 0)
         gcoll_shm_note_error_(shm, GCOLL_SHM_LISTEN_, errno);
     if (shm->bootstrap.rank == 0)
         gcoll_shm_create_file_(shm);
@@ -123,14 +136,11 @@ static inline gcoll_status gcoll_shm_hand_out_(gcoll_shm_ *shm)
     return GCOLL_OK;
 }
 
-/* A rank that cannot reach rank 0 would wait in vain, so it knocks first. */
+/* A rank that cannot reach rank 0, or has outlived it, would wait in vain. */
 static inline gcoll_status gcoll_shm_take_file_(gcoll_shm_ *shm)
 {
     uint64_t word;
-    if (!shm->served++) {
-        const int error = gcoll_send_word_(shm->socket, gcoll_shm_socket_name_(shm->cards), 0, -1);
-        gcoll_shm_note_error_(shm, GCOLL_SHM_REACH_, error == EAGAIN ? 0 : error);
-    }
+    gcoll_shm_note_error_(shm, GCOLL_SHM_REACH_, gcoll_shm_knock_(shm, 0));
     if (shm->card.error)
         return GCOLL_OK;
     if (gcoll_receive_word_(shm->socket, &word, &shm->file) && word == shm->card.secret) {

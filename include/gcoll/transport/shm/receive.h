@@ -216,14 +216,21 @@ static inline bool gcoll_shm_serve_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer, bool
     return true;
 }
 
+/* Where the list has the first with a tag, or else its end. */
+static inline gcoll_shm_parked_ **gcoll_shm_find_parked_(gcoll_shm_peer_ *peer, uint64_t tag)
+{
+    gcoll_shm_parked_ **link = &peer->parked;
+    while (*link && (*link)->cell.tag != tag)
+        link = &(*link)->next;
+    return link;
+}
+
 static inline gcoll_status gcoll_shm_post_receive_(gcoll_shm_ *shm, gcoll_transfer *t,
                                                    gcoll_shm_role_ role)
 {
     gcoll_shm_peer_ *peer = &shm->peers[t->peer];
-    gcoll_shm_parked_ **link = &peer->parked;
+    gcoll_shm_parked_ **link = gcoll_shm_find_parked_(peer, t->tag);
     t->own[GCOLL_SHM_ROLE_] = role;
-    while (*link && (*link)->cell.tag != t->tag)
-        link = &(*link)->next;
     gcoll_shm_parked_ *parked = *link;
     if (!parked) {
         gcoll_shm_watch_(shm, peer, &peer->posted, t);

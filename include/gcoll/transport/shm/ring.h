@@ -5,19 +5,25 @@
 #include "connect.h"
 #include "store.h"
 
-/* Reads a peer's receipt, and frees the slots that all their readers are done with. */
+/* Takes slots back from a peer, and frees those that all their readers are done with. */
+static inline void gcoll_shm_recall_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer, uint64_t slots)
+{
+    peer->holding ^= slots;
+    peer->chunks &= peer->holding;
+    for (; slots; slots &= slots - 1) {
+        const int slot = __builtin_ctzll(slots);
+        shm->free_slots |= (uint64_t)(--shm->readers[slot] == 0) << slot;
+    }
+}
+
+/* Reads a peer's receipt. */
 static inline void gcoll_shm_refresh_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
 {
     /* Acquire: the peer's reads of the cells and slots come before our next writes to them. */
     const uint64_t slots = __atomic_load_n(&peer->theirs->slots, __ATOMIC_ACQUIRE);
     peer->seen.cells = __atomic_load_n(&peer->theirs->cells, __ATOMIC_ACQUIRE);
     peer->seen.matched = __atomic_load_n(&peer->theirs->matched, __ATOMIC_RELAXED);
-    for (uint64_t done = slots ^ peer->seen.slots; done; done &= done - 1) {
-        const int slot = __builtin_ctzll(done);
-        shm->free_slots |= (uint64_t)(--shm->readers[slot] == 0) << slot;
-    }
-    peer->holding ^= slots ^ peer->seen.slots;
-    peer->chunks &= peer->holding;
+    gcoll_shm_recall_(shm, peer, slots ^ peer->seen.slots);
     peer->seen.slots = slots;
 }
 
@@ -125,9 +131,10 @@ static inline void gcoll_shm_fence_(void)
 static inline void gcoll_shm_wake_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
 {
     const uint32_t naps = __atomic_load_n(&peer->region->naps, __ATOMIC_RELAXED);
-    if (naps & 1 && naps != peer->woken &&
-        !gcoll_send_word_(shm->socket, gcoll_shm_socket_name_(&shm->cards[peer - shm->peers]), 0,
-                          -1))
+    if (!(naps & 1) || naps == peer->woken)
+        return;
+    const gcoll_shm_card_ *card = &shm->cards[peer - shm->peers];
+    if (!gcoll_send_word_(shm->socket, gcoll_shm_socket_name_(card), card->secret, -1))
         peer->woken = naps;
 }
 

@@ -6,6 +6,7 @@
 #ifndef GCOLL_TRANSPORT_SHM_STATE_H
 #define GCOLL_TRANSPORT_SHM_STATE_H
 
+#include "../../os/process.h"
 #include "../../os/socket.h"
 #include "../gather.h"
 #include "../queue.h"
@@ -77,6 +78,7 @@ typedef struct gcoll_shm_region_ {
     gcoll_shm_receipt_ receipts[GCOLL_SHM_RANKS_];
     uint64_t revoked[GCOLL_SHM_REVOKED_]; /* The highest id taken back, for each remainder. */
     uint32_t naps;                        /* Odd while the owner may be asleep. */
+    uint32_t closed;
 } gcoll_shm_region_;
 
 /* From a region's start. One past the last slot gives the region's size. */
@@ -93,6 +95,7 @@ typedef struct gcoll_shm_card_ {
     uint64_t name;    /* Of its socket. */
     uint64_t secret;  /* Known only to the team. */
     uint64_t address; /* Of the secret, in its process. */
+    uint64_t process; /* That made it, and whose end is the rank's. */
     uint64_t cores[16];
     uint64_t annex; /* Bytes after each region. */
     int rank;       /* In the team, which may have other nodes. */
@@ -131,6 +134,7 @@ typedef struct gcoll_shm_peer_ {
     unsigned stores;          /* Large ones for it so far. */
     bool far, seemed_far;     /* Its core shares no cache with ours. */
     bool watched, unreadable;
+    bool mourned; /* The engine has been told of its death. */
 } gcoll_shm_peer_;
 
 typedef struct gcoll_shm_ {
@@ -139,6 +143,7 @@ typedef struct gcoll_shm_ {
     gcoll_error_ error;
     gcoll_status status; /* An error in making progress sticks. */
     int socket, file;
+    int prober;  /* A socket that is connected to others, to see that they are there. */
     pid_t owner; /* A forked child shares the heap, and must not free its pages. */
     char *segment;
     gcoll_shm_region_ *region;
@@ -146,7 +151,8 @@ typedef struct gcoll_shm_ {
     gcoll_shm_peer_ *peers;
     gcoll_shm_peer_ **watched; /* Those with transfers under way. */
     int watching;
-    int swept; /* The peer that was last looked at unasked. */
+    int swept;  /* The peer that was last looked at unasked. */
+    int probed; /* Likewise, for whether it has died. */
     uint64_t free_slots;
     uint16_t readers[GCOLL_SHM_SLOTS_];
     uint64_t offers; /* So far. */

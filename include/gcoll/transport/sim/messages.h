@@ -17,6 +17,8 @@ static inline gcoll_status gcoll_sim_enqueue_(gcoll_sim_port_ *port, gcoll_trans
                                               bool copy)
 {
     gcoll_sim *sim = port->sim;
+    if (port->death)
+        return GCOLL_ERR_SYSTEM;
     const size_t header = gcoll_round_up_(sizeof(gcoll_sim_message_), 16);
     gcoll_sim_message_ *m = (gcoll_sim_message_ *)calloc(1, header + (copy ? t->bytes : 0));
     if (!m)
@@ -88,9 +90,10 @@ static inline gcoll_status gcoll_sim_lend_(void *context, gcoll_transfer *t)
 /* The loan ends in some later call of progress. */
 static inline gcoll_status gcoll_sim_end_loan_(void *context, gcoll_transfer *t)
 {
-    for (gcoll_sim_message_ *m = ((gcoll_sim_port_ *)context)->inbox; m; m = m->next)
+    const gcoll_sim_port_ *port = (const gcoll_sim_port_ *)context;
+    for (gcoll_sim_message_ *m = port->inbox; m; m = m->next)
         m->returned |= m->receive == t;
-    return GCOLL_IN_PROGRESS;
+    return port->death ? GCOLL_ERR_SYSTEM : GCOLL_IN_PROGRESS;
 }
 
 /* The receive for a message: the first with its peer and tag, unless an older message is due. */
@@ -139,6 +142,8 @@ static inline gcoll_status gcoll_sim_progress_(void *context)
 {
     gcoll_sim_port_ *port = (gcoll_sim_port_ *)context;
     gcoll_sim_tick_(port);
+    if (port->death)
+        return GCOLL_ERR_SYSTEM;
     for (gcoll_sim_packet_ *p = port->first; p && port->sim->config_.bits_per_second > 0;
          p = p->next)
         gcoll_sim_arrived_(port, &p->flight);
@@ -174,14 +179,51 @@ static inline void gcoll_sim_cancel_(void *context, gcoll_transfer *t)
     gcoll_sim_revoke_(port, t->peer, t);
 }
 
+static inline bool gcoll_sim_peek_(void *context, int peer, uint64_t tag)
+{
+    const gcoll_sim_message_ *m = ((const gcoll_sim_port_ *)context)->inbox;
+    while (m && (m->from != peer || m->tag != tag || m->receive))
+        m = m->next;
+    return m != NULL;
+}
+
+static inline bool gcoll_sim_probe_(void *context, int peer)
+{
+    const gcoll_sim_port_ *port = (const gcoll_sim_port_ *)context;
+    for (const gcoll_sim_message_ *m = port->inbox; m; m = m->next)
+        if (m->from == peer && (m->returned || (!m->receive && gcoll_sim_match_(port, m))))
+            return false;
+    return port->sim->ports_[peer].closed;
+}
+
+static inline int gcoll_sim_find_dead_(void *context)
+{
+    gcoll_sim_port_ *port = (gcoll_sim_port_ *)context;
+    for (int peer = 0; peer < port->sim->size_; peer++)
+        if (port->sim->ports_[peer].death == port->mourned + 1)
+            return port->mourned++, peer;
+    return -1;
+}
+
+/* Takes back all that a rank has posted. */
+static inline void gcoll_sim_unplug_(gcoll_sim_port_ *port)
+{
+    for (; port->posted.first; port->posted.first = port->posted.first->next)
+        port->posted.first->status = GCOLL_ERR_CANCELLED;
+    for (int peer = 0; peer < port->sim->size_; peer++)
+        gcoll_sim_revoke_(port, peer, NULL);
+    for (gcoll_sim_message_ *m = port->inbox; m; m = m->next)
+        if (m->returned && !port->closed)
+            m->receive->status = GCOLL_ERR_CANCELLED;
+    port->closed = true;
+}
+
 static inline gcoll_status gcoll_sim_close_(void *context)
 {
     gcoll_sim_port_ *port = (gcoll_sim_port_ *)context;
     if (gcoll_sim_chance_(port->sim, port->sim->config_.delay_percent))
         return GCOLL_IN_PROGRESS;
-    port->posted.first = NULL;
-    for (int peer = 0; peer < port->sim->size_; peer++)
-        gcoll_sim_revoke_(port, peer, NULL);
+    gcoll_sim_unplug_(port);
     return GCOLL_OK;
 }
 

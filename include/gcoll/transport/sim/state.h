@@ -15,7 +15,9 @@ typedef struct gcoll_sim_config {
     int tag_bits;       /**< As in gcoll_transport. */
     bool cancel;        /**< Whether it has this optional entry, */
     bool lend;          /**< and this one, */
-    bool multicast;     /**< and this one. */
+    bool multicast;     /**< and this one; */
+    bool notices;       /**< and `peek` and `probe`, */
+    bool find_dead;     /**< and this one. */
     /** If set, the network takes device pointers, and calls this for every copy to or from one. */
     void (*device_copy)(void *to, const void *from, size_t bytes, void *context);
     void *context; /**< Passed to `device_copy` and `drop`. */
@@ -73,6 +75,8 @@ typedef struct gcoll_sim_port_ {
     uint64_t turn;             /* When it last had one. */
     double in, out;            /* When its links are free. */
     gcoll_sim_traffic traffic;
+    bool closed;
+    int death, mourned; /* Its place among the dead, from 1; and how many of those it knows of. */
 
     uint32_t group; /* 0 unless it has joined. */
     bool barred;
@@ -86,7 +90,7 @@ typedef struct gcoll_sim_port_ {
 typedef struct gcoll_sim {
     gcoll_sim_config config_;
     uint64_t now_;
-    int size_;
+    int size_, deaths_;
     gcoll_sim_port_ *ports_;
 } gcoll_sim;
 

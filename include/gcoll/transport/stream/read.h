@@ -159,12 +159,10 @@ static inline size_t gcoll_stream_take_(gcoll_stream_ *s, gcoll_stream_peer_ *p,
     return bytes;
 }
 
-/* One read, if a transfer waits for any. True if it moved bytes. */
+/* One read. True if it moved bytes. */
 static inline bool gcoll_stream_read_(gcoll_stream_ *s, gcoll_stream_peer_ *p)
 {
     char ahead[GCOLL_STREAM_AHEAD_];
-    if (!gcoll_stream_reads_(p))
-        return false;
     const bool straight = p->in.room >= sizeof ahead;
     const size_t most = straight ? p->in.room : sizeof ahead;
     const size_t moved = gcoll_stream_moved_(

@@ -101,9 +101,10 @@ __attribute__((cold)) static inline gcoll_status gcoll_ucp_connect_(void *contex
 
 /* A failed endpoint fails its sends. It says nothing of receives: the peer may just have finished.
  */
-static inline void gcoll_ucp_ignore_(void *argument, ucp_ep_h endpoint, ucs_status_t status)
+static inline void gcoll_ucp_note_loss_(void *peer, ucp_ep_h endpoint, ucs_status_t status)
 {
-    (void)argument, (void)endpoint, (void)status;
+    (void)endpoint, (void)status;
+    ((gcoll_ucp_peer_ *)peer)->lost = true;
 }
 
 /* Only in the peer error mode can an endpoint be closed without its peer's help. */
@@ -113,18 +114,22 @@ static inline gcoll_status gcoll_ucp_reach_(gcoll_ucp_ *u, int peer, ucp_ep_h *e
     if (*endpoint)
         return GCOLL_OK;
     if (u->endpoints)
-        return GCOLL_FAIL_(&u->error, GCOLL_ERR_ARGUMENT, "its endpoint is null");
+        return GCOLL_FAIL_(&u->error, u->nulls_the_lost ? GCOLL_ERR_PEER : GCOLL_ERR_ARGUMENT,
+                           "its endpoint is null");
     ucp_ep_params_t wanted;
     memset(&wanted, 0, sizeof wanted);
     wanted.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                         UCP_EP_PARAM_FIELD_ERR_HANDLER;
     wanted.address = (const ucp_address_t *)(u->addresses + (size_t)peer * u->stride);
     wanted.err_mode = UCP_ERR_HANDLING_MODE_PEER;
-    wanted.err_handler.cb = gcoll_ucp_ignore_;
-    GCOLL_TRY_(gcoll_ucp_check_(u, "connect (see UCX_TLS and UCX_NET_DEVICES)",
-                                u->ucx.ucp_ep_create(u->worker, &wanted, endpoint)));
-    u->peers[peer].endpoint = *endpoint;
-    return GCOLL_OK;
+    wanted.err_handler.cb = gcoll_ucp_note_loss_;
+    wanted.err_handler.arg = &u->peers[peer];
+    const gcoll_status status =
+        gcoll_ucp_check_(u, "connect (see UCX_TLS and UCX_NET_DEVICES)",
+                         u->ucx.ucp_ep_create(u->worker, &wanted, endpoint));
+    u->peers[peer].endpoint = status == GCOLL_OK ? *endpoint : NULL;
+    u->peers[peer].lost = status == GCOLL_ERR_PEER;
+    return status;
 }
 
 #endif

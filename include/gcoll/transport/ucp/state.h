@@ -16,6 +16,7 @@ typedef struct gcoll_ucp_peer_ {
     size_t spent;      /* The credit that our messages took, less what has come back. */
     size_t owed;       /* What its messages took, that we have matched and not given back. */
     void *request;     /* While closing: the endpoint's flush, and then its close. */
+    bool lost;         /* The endpoint has failed, or could not be made. */
 } gcoll_ucp_peer_;
 
 typedef struct gcoll_ucp_ {
@@ -27,6 +28,7 @@ typedef struct gcoll_ucp_ {
     ucp_worker_h worker;
     const ucp_ep_h *endpoints; /* Null unless it is. */
     bool passive;              /* Its owner alone makes progress on it. */
+    bool nulls_the_lost;       /* See `handles_errors`. */
     int descriptor;
     uint64_t first_tag;
     int tag_bits;
@@ -63,7 +65,7 @@ static inline gcoll_status gcoll_ucp_check_(gcoll_ucp_ *u, const char *task, ucs
     if (status == UCS_OK || status == UCS_INPROGRESS)
         return status == UCS_OK ? GCOLL_OK : GCOLL_IN_PROGRESS;
     const bool peer = status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED ||
-                      UCS_IS_ENDPOINT_ERROR(status);
+                      status == UCS_ERR_UNREACHABLE || UCS_IS_ENDPOINT_ERROR(status);
     return GCOLL_FAIL_(&u->error,
                        peer                          ? GCOLL_ERR_PEER
                        : status == UCS_ERR_NO_MEMORY ? GCOLL_ERR_MEMORY

@@ -162,7 +162,8 @@ static inline gcoll_status gcoll_verbs_greet_all_(gcoll_verbs_ *v)
 {
     const uint64_t now = gcoll_now_();
     for (gcoll_verbs_link_ **at = &v->greeting, *l; (l = *at) != NULL;) {
-        if (l->heard || l->status != GCOLL_OK) {
+        if (l->heard || !l->ready.first) {
+            l->pause = 0;
             *at = l->next;
             continue;
         }

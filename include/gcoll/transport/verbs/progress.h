@@ -1,4 +1,4 @@
-/* Polling, sleeping and cancelling. */
+/* Polling, sleeping, probing and cancelling. */
 #ifndef GCOLL_TRANSPORT_VERBS_PROGRESS_H
 #define GCOLL_TRANSPORT_VERBS_PROGRESS_H
 
@@ -96,6 +96,25 @@ static inline gcoll_status gcoll_verbs_arm_(void *context, int *descriptor)
     if (armed && !v->greeting)
         *descriptor = v->port.channel->fd;
     return gcoll_verbs_poll_(v) || gcoll_verbs_poll_greetings_(v) ? GCOLL_AGAIN : GCOLL_OK;
+}
+
+static inline bool gcoll_verbs_peek_(void *context, int peer, uint64_t tag)
+{
+    const gcoll_verbs_link_ *l = ((const gcoll_verbs_ *)context)->links[peer];
+    return l && gcoll_earlies_have_(&l->early, tag);
+}
+
+/* A rank that only receives never learns that its peer has gone. So this keeps an idle link at work
+ * with a read, which takes only the peer's NIC. */
+static inline bool gcoll_verbs_probe_(void *context, int peer)
+{
+    gcoll_verbs_ *v = (gcoll_verbs_ *)context;
+    gcoll_verbs_link_ *l = v->links[peer];
+    if (l && l->heard && l->posted == l->completed) {
+        const gcoll_verbs_span_ to = gcoll_verbs_send_slot_(v, l, l->posted, l->revoked.bytes);
+        gcoll_verbs_posted_(v, l, v->path.read(&v->path, &l->qp, to, l->revoked));
+    }
+    return l && l->status == GCOLL_ERR_PEER;
 }
 
 /* The peer may be reading an offer's buffer, and would break the link if that were deregistered.
