@@ -12,18 +12,20 @@ enum { MAX_RANKS = 256, GRACE_SECONDS = 2 };
 
 static const struct option options[] = {{"ranks", required_argument, NULL, 'n'},
                                         {"bind", no_argument, NULL, 'b'},
+                                        {"survive", no_argument, NULL, 's'},
                                         {"help", no_argument, NULL, 'h'},
                                         {0}};
 
 static const cli command = {
     "gcoll-run",
-    "Usage: gcoll-run -n N [--bind] PROGRAM [ARG...]\n"
+    "Usage: gcoll-run -n N [--bind] [--survive] PROGRAM [ARG...]\n"
     "Starts N ranks of PROGRAM on this machine, with GCOLL_RANK, GCOLL_SIZE and GCOLL_JOB set.\n"
     "It exits with 0 only if all of them do. When one fails, the others get two seconds to\n"
     "end, then SIGTERM, then SIGKILL. Standard input goes to rank 0.\n"
     "\n"
     "  -n, --ranks N  from 1 to 256\n"
     "      --bind     pin each rank to one of the allowed CPUs, in turn\n"
+    "      --survive  a rank that a signal kills is no failure, unless all are killed\n"
     "  -h, --help     print this\n",
     "+:hn:", options};
 
@@ -68,7 +70,8 @@ static pid_t start(int rank, bool bind, char **argv, const sigset_t *mask)
 typedef struct job {
     pid_t ranks[MAX_RANKS]; /* 0 once a rank has ended. */
     int size, running;
-    int status; /* The first failure's. */
+    int expendable; /* How many more may be killed. */
+    int status;     /* The first failure's. */
 } job;
 
 static void signal_all(const job *j, int signal)
@@ -99,7 +102,8 @@ static void reap(job *j)
             fprintf(stderr, "gcoll-run: rank %d died: %s\n", rank, strsignal(WTERMSIG(how)));
         else
             fprintf(stderr, "gcoll-run: rank %d exited with %d\n", rank, WEXITSTATUS(how));
-        fail(j, WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how));
+        if (!WIFSIGNALED(how) || j->expendable-- <= 0)
+            fail(j, WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how));
     }
 }
 
@@ -137,12 +141,14 @@ static void choose_signals(sigset_t *signals)
 int main(int argc, char **argv)
 {
     job j = {0};
-    bool bind = false;
+    bool bind = false, survive = false;
     for (int flag; (flag = cli_next(&command, argc, argv)) != -1;) {
         if (flag == 'n')
             j.size = (int)cli_number(&command, "-n", optarg, 1, MAX_RANKS);
         bind |= flag == 'b';
+        survive |= flag == 's';
     }
+    j.expendable = survive ? j.size - 1 : 0;
     if (!j.size || optind == argc)
         cli_refuse(&command, j.size ? "name a program to run" : "say how many ranks, with -n");
 

@@ -4,6 +4,7 @@ target_link_libraries(example-allreduce PRIVATE gcoll::gcoll)
 
 gcoll_program(example-device-buffers device_buffers.c)
 gcoll_program(example-own-transport own_transport.c)
+gcoll_program(example-training training.c)
 gcoll_program(example-tcp tcp.c)
 gcoll_program(example-control-plane control_plane.c)
 if(gcoll_ucx)

@@ -18,6 +18,8 @@ if [ "$(df -Pk /dev/shm | awk 'END { print $4 }')" -gt 1000000 ]; then
 else
     echo '[SKIP] 256 ranks: /dev/shm has under 1 GB free'
 fi
+expect 0 '^3 ranks found y = 3.000000x -2.000000$' gcoll-run -n 4 --survive example-training
+has '^rank 3: .*rank 1 has died'
 expect 0 '^4 of 4 ranks' example-own-transport
 expect 77 'no CUDA driver|CUDA could not start|gcoll needs' \
     env CUDA_VISIBLE_DEVICES=-1 example-device-buffers
@@ -26,6 +28,7 @@ expect 0 '^2/3 -n$' gcoll-run -n 3 sh -c 'echo "$GCOLL_RANK/$GCOLL_SIZE $0"' -n
 expect 0 '^1$' gcoll-run -n 2 --bind nproc
 expect 3 'rank 1 exited with 3' gcoll-run -n 3 sh -c '[ "$GCOLL_RANK" = 1 ] && exit 3; exec sleep 500'
 expect 137 'rank 0 died' gcoll-run -n 1 sh -c 'kill -KILL $$'
+expect 137 'rank 1 died' gcoll-run -n 2 --survive sh -c 'kill -KILL $$'
 expect 0 '^lived$' nohup gcoll-run -n 1 sh -c 'kill -HUP $PPID; sleep 0.3; echo lived'
 expect 127 'cannot run no-such-program' gcoll-run -n 2 no-such-program
 expect 2 'from 1 to 256' gcoll-run -n 0 true

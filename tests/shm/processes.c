@@ -1,57 +1,13 @@
 /* Ranks that really run side by side, as processes that meet by gcoll_world_create. */
-#include <dirent.h>
-#include <signal.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-
-#include <gcoll/world.h>
-
+#include "support/crowd.h"
 #include "support/trial.h"
 
 TestSuite(processes, .timeout = 120);
 
-static void take_place(const char *rank, const char *size)
-{
-    static char job[32];
-    if (!*job)
-        snprintf(job, sizeof job, "test-%d", getpid());
-    setenv("GCOLL_JOB", job, 1);
-    setenv("GCOLL_RANK", rank, 1);
-    setenv("GCOLL_SIZE", size, 1);
-}
-
-/* Starts up to 9 ranks, each of which exits with whether `body` failed on its team. */
-static void spawn(int size, pid_t *pids, bool (*body)(gcoll_team *))
-{
-    for (int r = size - 1; r >= 0; r--) {
-        take_place((char[]){(char)('0' + r), 0}, (char[]){(char)('0' + size), 0});
-        pids[r] = fork();
-        cr_assert_geq(pids[r], 0);
-        if (pids[r])
-            continue;
-        gcoll_team *team = NULL;
-        alarm(100);
-        const bool good =
-            gcoll_world_create(&(gcoll_config){.timeout = 60}, &team) == GCOLL_OK && body(team);
-        if (!good)
-            fprintf(stderr, "rank %d: %s\n", r, gcoll_team_error(team));
-        _exit(gcoll_team_destroy(team) != GCOLL_OK || !good);
-    }
-}
-
-static int reap(pid_t pid)
-{
-    int how = -1;
-    waitpid(pid, &how, 0);
-    return how;
-}
-
 static void run_job(int size, bool (*body)(gcoll_team *))
 {
-    pid_t pids[9];
-    spawn(size, pids, body);
-    for (int r = 0; r < size; r++)
-        cr_expect_eq(reap(pids[r]), 0, "rank %d of %d", r, size);
+    const crowd c = crowd_start(size, body);
+    cr_expect(crowd_ends_well(&c, -1));
 }
 
 static bool run_trial(gcoll_team *team, trial t)
@@ -156,11 +112,11 @@ static bool fork_twice(gcoll_team *team)
     pid_t child = fork();
     if (!child)
         _exit(gcoll_team_destroy(team));
-    if (reap(child) || *kept != 7)
+    if (crowd_reap(child) || *kept != 7)
         return false;
     static char data[1 << 19];
     if ((child = fork()))
-        return !reap(child);
+        return !crowd_reap(child);
     memset(data, gcoll_team_rank(team) ? 0 : 7, sizeof data);
     _exit(gcoll_bcast(team, data, sizeof data, GCOLL_U8, 0) || data[sizeof data - 1] != 7);
 }
@@ -180,7 +136,7 @@ Test(processes, the_segment_never_becomes_a_standard_stream)
         _exit(gcoll_world_join(&(gcoll_bootstrap){.size = 1}, NULL, &team) ||
               ((gcoll_shm_ *)team->engine->transport.context)->file < 3);
     }
-    cr_assert_eq(reap(child), 0);
+    cr_assert_eq(crowd_reap(child), 0);
 }
 
 static long turns;
@@ -239,39 +195,27 @@ static bool loop_for_ever(gcoll_team *team)
     return false;
 }
 
-static int files_left(void)
-{
-    int count = 0;
-    DIR *folder = opendir("/dev/shm");
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        count += !strncmp(entry->d_name, "gcoll-", 6);
-    if (folder)
-        closedir(folder);
-    return count;
-}
-
 static void share_laps(void)
 {
-    laps = mmap(NULL, sizeof *laps, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    laps = crowd_share(sizeof *laps);
 }
 
 Test(processes, a_killed_job_leaves_nothing_and_its_name_is_free, .init = share_laps)
 {
-    const int before = files_left();
+    const int before = crowd_count("/dev/shm", "gcoll-");
     for (unsigned delay = 0; delay <= 12; delay++) { /* Through start-up, and last in mid-run. */
-        pid_t pids[4];
-        spawn(4, pids, loop_for_ever);
+        const crowd c = crowd_start(4, loop_for_ever);
         usleep(delay * 1000);
         while (delay == 12 && !*laps)
             usleep(1000);
         for (int r = 0; r < 4; r++) /* So that none lives to complain of another's death. */
-            kill(pids[r], SIGSTOP);
+            kill(c.pids[r], SIGSTOP);
         for (int r = 0; r < 4; r++) {
-            kill(pids[r], SIGKILL);
-            reap(pids[r]);
+            kill(c.pids[r], SIGKILL);
+            crowd_reap(c.pids[r]);
         }
     }
-    cr_assert_leq(files_left(), before);
+    cr_assert_leq(crowd_count("/dev/shm", "gcoll-"), before);
     run_job(2, fixed_calls);
 }
 
@@ -280,7 +224,7 @@ static bool outlive_a_sender(gcoll_team *team)
 {
     static char data[100000];
     const gcoll_args cast = {
-        .collective = GCOLL_BCAST, .root = 2, .count = sizeof data, .out = data, .timeout = 1};
+        .collective = GCOLL_BCAST, .root = 2, .count = sizeof data, .out = data};
     gcoll_team *pair = NULL;
     if (gcoll_team_rank(team) < 2 &&
         gcoll_team_subset(team, 1, (int[]){0, 1}, 2, &pair) != GCOLL_OK)
@@ -288,19 +232,18 @@ static bool outlive_a_sender(gcoll_team *team)
     while (gcoll_run(team, &cast) == GCOLL_OK)
         ++*laps;
     const bool good =
-        pair && strstr(gcoll_team_error(team), "waiting for rank 2") && every_algorithm(pair);
+        pair && strstr(gcoll_team_error(team), "rank 2 has died") && every_algorithm(pair);
     gcoll_team_destroy(pair);
     return good;
 }
 
 Test(processes, a_killed_sender_is_named_and_blocks_nobody_else, .init = share_laps)
 {
-    pid_t pids[3];
-    spawn(3, pids, outlive_a_sender);
+    const crowd c = crowd_start(3, outlive_a_sender);
     while (*laps < 100)
         usleep(1000);
-    kill(pids[2], SIGKILL);
-    cr_assert(reap(pids[2]) != 0 && reap(pids[0]) == 0 && reap(pids[1]) == 0);
+    kill(c.pids[2], SIGKILL);
+    cr_assert(crowd_ends_well(&c, 2));
 }
 
 static void count_sentence(gcoll_log_level level, const char *sentence, void *count)
@@ -315,7 +258,7 @@ Test(processes, a_world_that_fails_is_null_and_the_log_says_why)
     const gcoll_config config = {.log = count_sentence, .context = &said, .timeout = 0.05};
     for (int late = 0; late < 2; late++) {
         gcoll_team *team = (gcoll_team *)&said;
-        take_place(late ? "0" : "2", "2");
+        crowd_place(late ? 0 : 2, 2);
         cr_assert_eq(gcoll_world_create(&config, &team),
                      late ? GCOLL_ERR_TIMEOUT : GCOLL_ERR_ARGUMENT);
         cr_assert(!team && said == late + 1);

@@ -115,7 +115,7 @@ GCOLL_API void gcoll_sim_destroy(gcoll_sim *sim)
     for (int i = 0; sim && i < sim->size_; i++) {
         for (gcoll_sim_message_ *m = sim->ports_[i].inbox, *next; m; m = next) {
             next = m->next;
-            free(m);
+            gcoll_sim_free_message_(m);
         }
         gcoll_sim_leave_(&sim->ports_[i]);
     }

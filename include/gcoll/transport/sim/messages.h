@@ -109,6 +109,19 @@ static inline gcoll_transfer *gcoll_sim_match_(const gcoll_sim_port_ *port,
     return t;
 }
 
+/* A sender that gives up may free its bytes under a reader, which is therefore shown a copy. */
+static inline const void *gcoll_sim_show_loan_(gcoll_sim_message_ *m)
+{
+    m->shown = m->send && m->memory != GCOLL_MEMORY_CUDA ? malloc(m->bytes + 1) : NULL;
+    return m->shown ? memcpy(m->shown, m->data, m->bytes) : m->data;
+}
+
+static inline void gcoll_sim_free_message_(gcoll_sim_message_ *m)
+{
+    free(m->shown);
+    free(m);
+}
+
 /* Takes a message a step on, if it can and chance allows. True once it is done with. */
 static inline bool gcoll_sim_step_(gcoll_sim_port_ *port, gcoll_sim_message_ *m)
 {
@@ -123,7 +136,7 @@ static inline bool gcoll_sim_step_(gcoll_sim_port_ *port, gcoll_sim_message_ *m)
         sim->ports_[m->from].copies -= m->copied;
         t->length = m->bytes;
         if (t->own[0] && t->memory == m->memory && !m->revoked) {
-            t->loan = m->data;
+            t->loan = gcoll_sim_show_loan_(m);
             t->status = GCOLL_OK;
             m->receive = t;
             return false;
@@ -132,7 +145,8 @@ static inline bool gcoll_sim_step_(gcoll_sim_port_ *port, gcoll_sim_message_ *m)
             gcoll_sim_copy_(sim, t->memory == GCOLL_MEMORY_CUDA || m->memory == GCOLL_MEMORY_CUDA,
                             t->data, m->data, gcoll_min_(m->bytes, t->bytes));
     }
-    t->status = m->revoked ? GCOLL_ERR_PEER : GCOLL_OK;
+    const bool spoilt = m->revoked || (m->shown && memcmp(m->shown, m->data, m->bytes) != 0);
+    t->status = spoilt ? GCOLL_ERR_PEER : GCOLL_OK;
     if (m->send)
         m->send->status = GCOLL_OK;
     return true;
@@ -151,7 +165,7 @@ static inline gcoll_status gcoll_sim_progress_(void *context)
         gcoll_sim_message_ *m = *link;
         if (gcoll_sim_step_(port, m)) {
             *link = m->next;
-            free(m);
+            gcoll_sim_free_message_(m);
         } else {
             link = &m->next;
         }

@@ -59,6 +59,7 @@ typedef struct gcoll_sim_message_ {
     gcoll_transfer *send;    /* Null once that has finished. */
     gcoll_transfer *receive; /* Set while that has the bytes on loan. */
     const void *data;
+    void *shown; /* A copy, for a loan. */
     size_t bytes;
     uint64_t tag;
     gcoll_memory memory;
