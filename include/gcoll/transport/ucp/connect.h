@@ -107,7 +107,8 @@ static inline void gcoll_ucp_note_loss_(void *peer, ucp_ep_h endpoint, ucs_statu
     ((gcoll_ucp_peer_ *)peer)->lost = true;
 }
 
-/* Only in the peer error mode can an endpoint be closed without its peer's help. */
+/* Only in the peer error mode can an endpoint be closed without its peer's help. A peer that was
+ * not reached is not tried again, since a TCP connection to a dead host blocks for minutes. */
 static inline gcoll_status gcoll_ucp_reach_(gcoll_ucp_ *u, int peer, ucp_ep_h *endpoint)
 {
     *endpoint = u->endpoints ? u->endpoints[peer] : u->peers[peer].endpoint;
@@ -116,6 +117,9 @@ static inline gcoll_status gcoll_ucp_reach_(gcoll_ucp_ *u, int peer, ucp_ep_h *e
     if (u->endpoints)
         return GCOLL_FAIL_(&u->error, u->nulls_the_lost ? GCOLL_ERR_PEER : GCOLL_ERR_ARGUMENT,
                            "its endpoint is null");
+    if (u->peers[peer].lost)
+        return GCOLL_FAIL_(&u->error, GCOLL_ERR_PEER,
+                           "UCX could not connect earlier (see UCX_TLS and UCX_NET_DEVICES)");
     ucp_ep_params_t wanted;
     memset(&wanted, 0, sizeof wanted);
     wanted.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |

@@ -17,11 +17,9 @@ static inline bool gcoll_ucp_probe_(void *context, int peer)
 {
     gcoll_ucp_ *u = (gcoll_ucp_ *)context;
     ucp_ep_h endpoint;
-    if (u->endpoints)
-        return !u->endpoints[peer];
-    if (!u->peers[peer].lost)
+    if (!gcoll_ucp_has_lost_(u, peer))
         gcoll_ucp_reach_(u, peer, &endpoint);
-    return u->peers[peer].lost;
+    return gcoll_ucp_has_lost_(u, peer);
 }
 
 #endif

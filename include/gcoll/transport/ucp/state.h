@@ -59,18 +59,25 @@ static inline ucp_tag_t gcoll_ucp_tag_(const gcoll_ucp_ *u, int sender, int kind
     return u->first_tag + ((4 * (uint64_t)sender + (uint64_t)kind) << u->tag_bits) + tag;
 }
 
-/* Turns UCX's answer into a status, and a failure into "UCX could not <task>". */
+/* Turns UCX's answer into a status, and a failure into "UCX could not <task>". Over TCP, UCX passes
+ * on the socket's own error. */
 static inline gcoll_status gcoll_ucp_check_(gcoll_ucp_ *u, const char *task, ucs_status_t status)
 {
     if (status == UCS_OK || status == UCS_INPROGRESS)
         return status == UCS_OK ? GCOLL_OK : GCOLL_IN_PROGRESS;
     const bool peer = status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED ||
+                      status == UCS_ERR_TIMED_OUT || status == UCS_ERR_REJECTED ||
                       status == UCS_ERR_UNREACHABLE || UCS_IS_ENDPOINT_ERROR(status);
     return GCOLL_FAIL_(&u->error,
                        peer                          ? GCOLL_ERR_PEER
                        : status == UCS_ERR_NO_MEMORY ? GCOLL_ERR_MEMORY
                                                      : GCOLL_ERR_SYSTEM,
                        "UCX could not %s: %s", task, u->ucx.ucs_status_string(status));
+}
+
+static inline bool gcoll_ucp_has_lost_(const gcoll_ucp_ *u, int peer)
+{
+    return u->nulls_the_lost ? !u->endpoints[peer] : u->peers[peer].lost;
 }
 
 /* Lets an operation go on with nobody waiting for it. */

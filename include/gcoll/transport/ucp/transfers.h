@@ -66,15 +66,18 @@ static inline bool gcoll_ucp_go_on_(gcoll_ucp_ *u, gcoll_transfer *t)
     return t->own[GCOLL_UCP_LEG_] != leg;
 }
 
-/* Takes a transfer as far as it goes now. UCX does not tell the length of a message that is too
- * long, so its sender gets a receipt whether it waits for one or not. */
+/* Takes a transfer as far as it goes now. A lost endpoint's transfers may end with any error.
+ * UCX does not tell the length of a message that is too long, so its sender gets a receipt whether
+ * it waits for one or not. */
 static inline gcoll_status gcoll_ucp_advance_(gcoll_ucp_ *u, gcoll_transfer *t)
 {
     ucs_status_t status;
     while ((status = gcoll_ucp_test_(u, t)) == UCS_OK && gcoll_ucp_go_on_(u, t))
         continue;
-    if (status != UCS_ERR_MESSAGE_TRUNCATED)
-        return gcoll_ucp_check_(u, "move a message", status);
+    if (status != UCS_ERR_MESSAGE_TRUNCATED) {
+        const gcoll_status ours = gcoll_ucp_check_(u, "move a message", status);
+        return ours < 0 && gcoll_ucp_has_lost_(u, t->peer) ? GCOLL_ERR_PEER : ours;
+    }
     if (u->stage == GCOLL_UCP_READY_)
         gcoll_ucp_forget_(u, gcoll_ucp_signal_(u, t->peer, GCOLL_UCP_RECEIPT_, t->tag));
     return GCOLL_FAIL_(&u->error, GCOLL_ERR_MISMATCH,

@@ -105,7 +105,7 @@ static inline bool gcoll_verbs_peek_(void *context, int peer, uint64_t tag)
 }
 
 /* A rank that only receives never learns that its peer has gone. So this keeps an idle link at work
- * with a read, which takes only the peer's NIC. */
+ * with a read, which takes only the peer's NIC. A peer that has refused a link is still there. */
 static inline bool gcoll_verbs_probe_(void *context, int peer)
 {
     gcoll_verbs_ *v = (gcoll_verbs_ *)context;
@@ -114,7 +114,7 @@ static inline bool gcoll_verbs_probe_(void *context, int peer)
         const gcoll_verbs_span_ to = gcoll_verbs_send_slot_(v, l, l->posted, l->revoked.bytes);
         gcoll_verbs_posted_(v, l, v->path.read(&v->path, &l->qp, to, l->revoked));
     }
-    return l && l->status == GCOLL_ERR_PEER;
+    return l && l->joined && l->status == GCOLL_ERR_PEER;
 }
 
 /* The peer may be reading an offer's buffer, and would break the link if that were deregistered.
