@@ -7,7 +7,8 @@
 #include "../../bench/table.h"
 #include "support/cluster.h"
 
-/* PASSIVE is BORROWED with `owner_progresses`. MIXED has nodes of 3, 2 and 1 ranks, shuffled. */
+/* PASSIVE is BORROWED with `owner_progresses` and `handles_errors`. MIXED has nodes of 3, 2 and 1
+ * ranks, shuffled. */
 typedef enum form { OWN, BORROWED, PASSIVE, MIXED, FORMS } form;
 
 enum { ENDS = 6 };
@@ -61,13 +62,26 @@ static inline gcoll_status owner_recv(void *context, gcoll_transfer *t)
 
 static inline gcoll_status owner_turn(void *context)
 {
-    const owner *o = context;
+    owner *o = context;
     if (!o->lent.context)
         return GCOLL_OK;
     const gcoll_ucp_ *u = o->lent.context;
     if (u->passive)
         u->ucx.ucp_worker_progress(u->worker);
+    for (int peer = 0; u->nulls_the_lost && peer < u->bootstrap.size; peer++)
+        if (o->ucp->peers[peer].lost)
+            o->endpoints[peer] = NULL;
     return o->lent.progress(o->lent.context);
+}
+
+static inline bool owner_peek(void *context, int peer, uint64_t tag)
+{
+    return gcoll_ucp_peek_(((owner *)context)->lent.context, peer, tag);
+}
+
+static inline bool owner_probe(void *context, int peer)
+{
+    return gcoll_ucp_probe_(((owner *)context)->lent.context, peer);
 }
 
 static inline const char *owner_error(void *context)
@@ -104,7 +118,7 @@ static inline void ends_borrow(int size, bool passive, gcoll_transport *ends)
     owners_start(size);
     for (int r = 0; r < size; r++) {
         gcoll_ucp_worker worker = owner_grant(r, size);
-        worker.owner_progresses = passive;
+        worker.owner_progresses = worker.handles_errors = passive;
         cr_assert_eq(gcoll_ucp_borrow(&worker, NULL, &owners[r].lent), GCOLL_OK);
         ends[r] = owners[r].lent;
         ends[r].context = &owners[r];
@@ -113,6 +127,8 @@ static inline void ends_borrow(int size, bool passive, gcoll_transport *ends)
         ends[r].progress = owner_turn;
         ends[r].close = owner_close;
         ends[r].error = owner_error;
+        ends[r].peek = ends[r].peek ? owner_peek : NULL;
+        ends[r].probe = ends[r].probe ? owner_probe : NULL;
         ends[r].arm = NULL;
     }
 }

@@ -28,7 +28,9 @@ static struct network {
     message *messages;
     gcoll_transfers_ posted[RANKS];
     bool greeted[RANKS];
-    int closed, silent;
+    bool gone[RANKS], mourned;
+    int closed, dawdled, silent;
+    int dead; /* A rank, or 0. */
 } net;
 
 static int ranks[RANKS] = {0, 1, 2, 3, 4, 5};
@@ -186,6 +188,8 @@ static gcoll_status toy_progress(void *context)
     const int rank = *(int *)context;
     if (has(GCOLL_BREACH_BLOCKING, 0))
         usleep(1500);
+    if (has(GCOLL_BREACH_PROBE, 1) && net.gone[4] && !net.dawdled++)
+        return GCOLL_OK;
     serve(rank);
     if (has(GCOLL_BREACH_CLOSED, 1) && net.closed)
         serve(0);
@@ -214,7 +218,7 @@ static void toy_cancel(void *context, gcoll_transfer *t)
 static gcoll_status toy_close(void *context)
 {
     const int rank = *(int *)context;
-    if (has(GCOLL_BREACH_CLOSE, 0) && net.posted[rank].first && net.closed < 2)
+    if (has(GCOLL_BREACH_CLOSE, 0) && net.posted[rank].first && net.closed < 3)
         return GCOLL_IN_PROGRESS;
     for (message **link = &net.messages; *link;) {
         message *m = *link;
@@ -228,6 +232,7 @@ static gcoll_status toy_close(void *context)
     if (!has(GCOLL_BREACH_CLOSED, 1))
         net.posted[rank].first = NULL;
     net.closed++;
+    net.gone[rank] = true;
     return GCOLL_OK;
 }
 
@@ -257,6 +262,42 @@ static void toy_release(void *context, void *pointer)
         free(pointer);
 }
 
+/* Its flaws forget the source or a bit of the tag, miss a send that waits, or take the message. */
+static bool toy_peek(void *context, int peer, uint64_t tag)
+{
+    const uint64_t ignored = (uint64_t)has(GCOLL_BREACH_PEEK, 1) << 40;
+    message *m = net.messages;
+    while (m && (m->to != *(int *)context || (m->from != peer && !has(GCOLL_BREACH_PEEK, 0)) ||
+                 (m->tag ^ tag) & ~ignored || m->taken || (m->send && has(GCOLL_BREACH_PEEK, 2))))
+        m = m->next;
+    if (m && has(GCOLL_BREACH_PEEK, 3))
+        m->taken = true;
+    return m != NULL;
+}
+
+static bool toy_probe(void *context, int peer)
+{
+    (void)context;
+    return has(GCOLL_BREACH_PROBE, 0) || (net.gone[peer] && !has(GCOLL_BREACH_DEATH, 0));
+}
+
+static int toy_find_dead(void *context)
+{
+    (void)context;
+    if (has(GCOLL_BREACH_DEATH, 1) && net.gone[4])
+        return 4;
+    if (!net.dead || net.mourned || has(GCOLL_BREACH_DEATH, 2))
+        return -1;
+    net.mourned = !has(GCOLL_BREACH_DEATH, 3);
+    return net.dead;
+}
+
+static void toy_kill(void *context, int rank)
+{
+    (void)context;
+    net.gone[net.dead = rank] = true;
+}
+
 static gcoll_status open_toy(void *context, int size, gcoll_transport *ends)
 {
     (void)context;
@@ -277,6 +318,9 @@ static gcoll_status open_toy(void *context, int size, gcoll_transport *ends)
         ends[r].end_loan = has(GCOLL_BREACH_VTABLE, 2) ? NULL : toy_end_loan;
         ends[r].multicast = toy_multicast;
         ends[r].arm = toy_arm;
+        ends[r].peek = toy_peek;
+        ends[r].probe = toy_probe;
+        ends[r].find_dead = toy_find_dead;
         ends[r].allocate = net.flaw == GCOLL_BREACH_LEND ? NULL : toy_allocate;
         ends[r].release = net.flaw == GCOLL_BREACH_LEND ? NULL : toy_release;
     }
@@ -287,8 +331,8 @@ static gcoll_conformance examine(struct network network)
 {
     net = network;
     net.silent = eventfd(0, 0);
-    const gcoll_conformance result =
-        gcoll_conform(&(gcoll_candidate){.open = open_toy, .timeout = 0.01, .flood = 100});
+    const gcoll_conformance result = gcoll_conform(
+        &(gcoll_candidate){.open = open_toy, .timeout = 0.01, .flood = 100, .kill = toy_kill});
     while (net.messages) {
         net.messages->send = NULL;
         drop(&net.messages, GCOLL_OK);
@@ -349,11 +393,21 @@ Test(broken, each_flaw_is_named)
         {GCOLL_BREACH_MULTICAST, 1, "a multicast", "rank 4's receive"},
         {GCOLL_BREACH_ARM, 0, "turns readable", "did not finish"},
         {GCOLL_BREACH_ARM, 1, "turns readable", "never let sleep"},
+        {GCOLL_BREACH_PEEK, 0, "peek shows", "phantom from rank 2"},
+        {GCOLL_BREACH_PEEK, 1, "peek shows", "tag 0x10000000009"},
+        {GCOLL_BREACH_PEEK, 2, "peek shows", "was not seen"},
+        {GCOLL_BREACH_PEEK, 3, "peek shows", "seen only once"},
         {GCOLL_BREACH_LEAVING, 0, "a slower one", "did not finish"},
         {GCOLL_BREACH_LEAVING, 1, "a slower one", "progress failed"},
+        {GCOLL_BREACH_PROBE, 0, "probe shows", "a slow rank"},
+        {GCOLL_BREACH_PROBE, 1, "probe shows", "unfinished a call after"},
         {GCOLL_BREACH_CLOSE, 0, "close ends", "rank 0's close did not end"},
         {GCOLL_BREACH_CLOSED, 0, "once close has ended", "what the sender wrote"},
-        {GCOLL_BREACH_CLOSED, 1, "once close has ended", "written after it had ended"}};
+        {GCOLL_BREACH_CLOSED, 1, "once close has ended", "written after it had ended"},
+        {GCOLL_BREACH_DEATH, 0, "death is found", "probe did not find rank 1"},
+        {GCOLL_BREACH_DEATH, 1, "death is found", "rank 5 was given rank 4"},
+        {GCOLL_BREACH_DEATH, 2, "death is found", "find_dead did not find rank 1"},
+        {GCOLL_BREACH_DEATH, 3, "death is found", "rank 2 was given rank 1"}};
     gcoll_breach covered = GCOLL_BREACH_NONE;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const gcoll_conformance result =
@@ -363,7 +417,7 @@ Test(broken, each_flaw_is_named)
                   "'%s', way %d: %s", cases[i].rule, cases[i].way, result.text);
         covered += cases[i].flaw == covered + 1;
     }
-    cr_assert_eq(covered, GCOLL_BREACH_CLOSED);
+    cr_assert_eq(covered, GCOLL_BREACH_DEATH);
 }
 
 static gcoll_status open_nothing(void *context, int size, gcoll_transport *ends)

@@ -25,6 +25,12 @@ static gcoll_status open_sim(void *config, int size, gcoll_transport *ends)
     return GCOLL_OK;
 }
 
+static void kill_sim(void *config, int rank)
+{
+    (void)config;
+    gcoll_sim_kill(sim, rank);
+}
+
 Test(conform, sim)
 {
     gcoll_sim_config configs[] = {{0},
@@ -33,8 +39,13 @@ Test(conform, sim)
                                   cluster_awkward(2),
                                   cluster_awkward(3)};
     for (size_t i = 0; i < sizeof configs / sizeof *configs; i++) {
-        assert_conforms((gcoll_candidate){
-            .open = open_sim, .context = &configs[i], .timeout = 0.1, .flood = 300});
+        configs[i].notices = i % 2;
+        configs[i].find_dead = i >= 2;
+        assert_conforms((gcoll_candidate){.open = open_sim,
+                                          .context = &configs[i],
+                                          .timeout = 0.1,
+                                          .flood = 300,
+                                          .kill = kill_sim});
         gcoll_sim_destroy(sim);
         sim = NULL;
     }
@@ -64,13 +75,20 @@ static gcoll_status open_pipes(void *context, int size, gcoll_transport *ends)
     return GCOLL_OK;
 }
 
+static void kill_pipes(void *context, int rank)
+{
+    (void)context;
+    pipes.closed[rank] = true;
+}
+
 Test(conform, streams_that_are_roomy_or_narrow_or_stutter)
 {
     const size_t shapes[][2] = {{8 << 20, 0}, {1000, 0}, {50000, 4097}};
     for (int i = 0; i < 3; i++) {
         pipes_reset(shapes[i][0], shapes[i][1]);
         pipes.stutter = i == 2;
-        assert_conforms((gcoll_candidate){.open = open_pipes, .timeout = 5, .flood = 500});
+        assert_conforms(
+            (gcoll_candidate){.open = open_pipes, .timeout = 5, .flood = 500, .kill = kill_pipes});
     }
 }
 

@@ -4,6 +4,7 @@
 #define GCOLL_LAB_CONFORM_H
 
 #include "conform/optional.h"
+#include "conform/presence.h"
 
 /* Each check relies only on the rules before it, and leaves no transfer under way for the next. */
 static inline void gcoll_exam_run_(gcoll_exam_ *e)
@@ -27,8 +28,11 @@ static inline void gcoll_exam_run_(gcoll_exam_ *e)
                   {GCOLL_BREACH_LEND, gcoll_exam_lend_},
                   {GCOLL_BREACH_MULTICAST, gcoll_exam_multicast_},
                   {GCOLL_BREACH_ARM, gcoll_exam_sleep_},
+                  {GCOLL_BREACH_PEEK, gcoll_exam_peek_},
                   {GCOLL_BREACH_LEAVING, gcoll_exam_leaving_},
-                  {GCOLL_BREACH_CLOSE, gcoll_exam_closing_}};
+                  {GCOLL_BREACH_PROBE, gcoll_exam_farewell_},
+                  {GCOLL_BREACH_CLOSE, gcoll_exam_closing_},
+                  {GCOLL_BREACH_DEATH, gcoll_exam_death_}};
     for (size_t i = 0; i < sizeof checks / sizeof *checks && gcoll_exam_ok_(e); i++) {
         gcoll_exam_free_done_(e);
         e->rule = checks[i].rule;

@@ -10,12 +10,14 @@ typedef struct gcoll_candidate {
     /** Opens fresh ends for ranks 0 to `size` - 1, which one thread then drives and closes. If it
      *  fails, none is closed. */
     gcoll_status (*open)(void *context, int size, gcoll_transport *ends);
-    void *context; /**< Passed to `open`. */
+    void *context; /**< Passed to `open` and `kill`. */
     /** Seconds that a wait may last: 10. A thousandth of it with nothing finishing is taken to mean
      *  that nothing will. */
     double timeout;
     int flood; /**< Sends of 1 KiB that cannot all finish with no receive posted: 4096. */
     gcoll_allocator allocator; /**< For the test's own buffers. */
+    /** Optional: makes a rank seem dead to the others. Its end then gets no call but `close`. */
+    void (*kill)(void *context, int rank);
 } gcoll_candidate;
 
 /** The rules of the contract that a transport can break. */
@@ -41,10 +43,13 @@ typedef enum gcoll_breach {
     GCOLL_BREACH_ALLOCATE,  /**< or this one, */
     GCOLL_BREACH_LEND,      /**< or this, */
     GCOLL_BREACH_MULTICAST, /**< or this, */
-    GCOLL_BREACH_ARM,       /**< or this. */
+    GCOLL_BREACH_ARM,       /**< or this, */
+    GCOLL_BREACH_PEEK,      /**< or this. */
     GCOLL_BREACH_LEAVING,   /**< A rank that finishes and closes fails a slower one. */
+    GCOLL_BREACH_PROBE,     /**< `probe` says too soon that a peer has gone. */
     GCOLL_BREACH_CLOSE,     /**< `close` fails, or waits for a peer. */
-    GCOLL_BREACH_CLOSED     /**< A buffer is touched after `close`. */
+    GCOLL_BREACH_CLOSED,    /**< A buffer is touched after `close`. */
+    GCOLL_BREACH_DEATH      /**< A death is missed, or `find_dead` gives a wrong rank. */
 } gcoll_breach;
 
 /** The result of the conformance test. */
@@ -80,9 +85,12 @@ static inline const char *gcoll_breached_rule_(gcoll_breach breach)
         "a loan shows the bytes that were sent until it ends, or its end fails",
         "a multicast is received as any other send",
         "arm's descriptor turns readable when progress has work",
+        "peek shows just the messages that have come and have no receive",
         "a rank that finishes and closes is no failure to a slower one",
+        "probe shows only a peer that has gone, and whose messages have come",
         "close ends with no help from a peer",
-        "no buffer is touched once close has ended"};
+        "no buffer is touched once close has ended",
+        "a death is found, and find_dead gives only the dead, once each"};
     return rules[breach];
 }
 
