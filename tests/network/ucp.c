@@ -5,6 +5,7 @@
 #include <gcoll/lab/conform.h>
 
 #include "ends.h"
+#include "support/loss.h"
 #include "support/trial.h"
 
 TestSuite(ucp, .init = ends_confine, .timeout = 120);
@@ -168,6 +169,52 @@ Test(ucp, a_call_times_out_and_the_team_is_destroyed_with_no_peer)
         c.teams[0] = NULL;
         cluster_free(&c);
     }
+}
+
+/* Without `handles_errors` they only time out. */
+Test(ucp, all_learn_of_a_lost_rank_and_go_on)
+{
+    setenv("UCX_LOG_LEVEL", "fatal", 1); /* It logs each refused connection as an error. */
+    for (form f = OWN; f < FORMS; f++)
+        loss_endure(ends_cluster(f, ENDS, (gcoll_config){0}), f != BORROWED);
+}
+
+static int connections;
+
+static ucs_status_t time_out(ucp_worker_h worker, const ucp_ep_params_t *params, ucp_ep_h *made)
+{
+    (void)worker, (void)params, (void)made;
+    return connections++, UCS_ERR_TIMED_OUT;
+}
+
+/* What UCX makes of a socket's "no route to host". */
+static ucs_status_t find_no_route(void *request)
+{
+    (void)request;
+    return UCS_ERR_IO_ERROR;
+}
+
+static void keep_request(void *request)
+{
+    (void)request;
+}
+
+Test(ucp, a_dead_host_is_to_blame_and_is_called_once)
+{
+    gcoll_ucp_peer_ peers[2] = {{0}};
+    gcoll_ucp_ u = {.ucx = {.ucp_ep_create = time_out,
+                            .ucp_request_check_status = find_no_route,
+                            .ucp_request_free = keep_request},
+                    .peers = peers,
+                    .addresses = (char *)peers};
+    gcoll_ucx_ real;
+    gcoll_transfer t = {.peer = 1, .own = {(uintptr_t)&u}};
+    cr_assert_eq(gcoll_ucx_load_(&real, false, &u.error), GCOLL_OK);
+    u.ucx.ucs_status_string = real.ucs_status_string;
+    cr_assert_eq(gcoll_ucp_advance_(&u, &t), GCOLL_ERR_SYSTEM);
+    cr_assert(gcoll_ucp_probe_(&u, 1));
+    cr_assert_eq(gcoll_ucp_advance_(&u, &t), GCOLL_ERR_PEER);
+    cr_assert(gcoll_ucp_send_(&u, &t) == GCOLL_ERR_PEER && connections == 1);
 }
 
 Test(ucp, closing_ends_a_receive_that_is_under_way)

@@ -5,6 +5,7 @@
 #include <gcoll/transport/mixed.h>
 
 #include "model.h"
+#include "support/loss.h"
 #include "support/trial.h"
 
 _Static_assert(sizeof(gcoll_gid_entry_) == sizeof(struct ibv_gid_entry) &&
@@ -118,6 +119,26 @@ Test(protocol, conforms_mixed_with_shm)
     nic.max_inline = 0;
     nic.grh_required = true;
     conforms(open_mixed);
+}
+
+Test(protocol, all_learn_of_a_lost_rank_and_go_on)
+{
+    loss_endure(model_cluster(ENDS), true);
+    direct = true;
+    settings.nodes = nodes;
+    loss_endure(model_cluster(ENDS), true);
+}
+
+Test(protocol, a_peer_that_refuses_a_link_has_not_gone)
+{
+    gcoll_transfer send;
+    cr_assert_eq(model_connect(2), GCOLL_OK);
+    model_post(0, &send, 1, source, 8);
+    nic.locked_limit = nic_count().locked_bytes;
+    nic_set(&nic);
+    cr_assert_eq(model_await(&send), GCOLL_ERR_PEER);
+    cr_assert_not(ends[0].probe(ends[0].context, 1));
+    model_close(2);
 }
 
 Test(protocol, runs_every_algorithm)

@@ -3,6 +3,7 @@
 #include <gcoll/peers.h>
 
 #include "pipes.h"
+#include "support/loss.h"
 #include "support/trial.h"
 
 TestSuite(peers, .fini = pipes_free, .timeout = 120);
@@ -157,4 +158,17 @@ Test(peers, bad_queries_are_explained)
     query.radix = 1;
     cr_assert_eq(gcoll_peers(&query, &config, peers), GCOLL_ERR_ARGUMENT);
     assert_says(text, "knomial is given a radix below 2");
+}
+
+/* With so many ranks, some hear of it only at second hand. */
+Test(peers, all_learn_of_a_lost_rank_and_go_on)
+{
+    cluster c = {0};
+    pipes_reset(3000, 0);
+    for (int r = 0; r < PIPE_RANKS; r++) {
+        const gcoll_transport transport = pipes_open(r, PIPE_RANKS, NULL);
+        cluster_add(&c, &transport, PIPE_RANKS, NULL);
+    }
+    cr_assert_eq(cluster_settle(&c), GCOLL_OK);
+    loss_endure(c, true);
 }
