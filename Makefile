@@ -14,7 +14,7 @@ TEST_TOOLS = $(TOOLS) libcriterion-dev $(call need,pkg-config,pkg-config) $(call
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all run test bench bench-ucx catalogue ptx gpu-bundle install clean configure configure-tests
+.PHONY: all run test stress bench bench-ucx catalogue ptx gpu-bundle install clean configure configure-tests
 .NOTPARALLEL:
 
 all: configure
@@ -28,6 +28,10 @@ test: configure-tests
 	@$(COMPILE)
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error
 	@grep -aF '[SKIP]' $(BUILD)/Testing/Temporary/LastTest.log || true
+
+stress: configure-tests
+	@$(COMPILE)
+	tests/failure/stress.sh $(BUILD) $(SEED)
 
 bench: TOOLS += libopenmpi-dev openmpi-bin strace
 bench: configure

@@ -12,7 +12,11 @@ add_test(NAME chaos COMMAND test-chaos -n 400)
 add_test(NAME kills COMMAND test-kills -n 12)
 add_test(NAME endurance
          COMMAND gcoll-run -n 2 $<TARGET_FILE:test-endurance> --calls 50000 --teams 150)
-set(tests chaos kills endurance)
+# A broadcast that waits for one neighbour's last note, after another has left.
+add_test(NAME chaos-4989 COMMAND test-chaos --seed 4989)
+# One whose rank waits for a dead parent's repair, and whose children wait for that.
+add_test(NAME chaos-17435 COMMAND test-chaos --seed 17435)
+set(tests chaos chaos-4989 chaos-17435 kills endurance)
 if(gcoll_ucx)
   add_test(NAME kills-on-ucp COMMAND test-kills -n 6)
   set_tests_properties(kills-on-ucp PROPERTIES

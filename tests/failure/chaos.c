@@ -196,6 +196,8 @@ static void draw_job(uint64_t seed)
     job.network.notices = below(random, 8);
     job.network.find_dead = job.network.notices && below(random, 2);
     job.network.loss = job.network.reordering = job.network.duplication = 0.1 * below(random, 4);
+    if (seed % 3 == 1) /* A broadcast is then several windows long. */
+        job.network.packet_bytes = 300, job.network.depth = 32;
     job.config = (gcoll_config){.clock = read_clock, .timeout = job.network.notices ? 100 : 10};
     job.config.slice_bytes = below(random, 2) ? 0 : 1000;
     job.config.check = !below(random, 4);

@@ -1,6 +1,8 @@
-/* Ranks as threads. A plain program, since Criterion cannot start under ThreadSanitizer. */
+/* Ranks as threads, under the rules of docs/failure.md. A plain program, since Criterion cannot
+ * start under ThreadSanitizer. */
 #include <pthread.h>
 
+#include <gcoll/shrink.h>
 #include <gcoll/world.h>
 
 #include "../support/series.h"
@@ -10,6 +12,8 @@ enum { THREADS = 3, MOST = 50000 };
 
 static pthread_barrier_t meeting;
 static gcoll_team *teams[THREADS];
+static gcoll_abort_flag flag;
+static const gcoll_config config = {.abort_flag = &flag};
 static uint32_t data[THREADS * THREADS * MOST];
 
 static gcoll_status meet(void *rank, const void *mine, void *all, size_t bytes)
@@ -22,12 +26,12 @@ static gcoll_status meet(void *rank, const void *mine, void *all, size_t bytes)
     return GCOLL_OK;
 }
 
-/* The sanitizer sees a race only between accesses to one address, so all use rank 0's mapping. */
-static void share_one_mapping(int rank)
+/* The sanitizer sees a race only between accesses to one address, so all use one rank's mapping. */
+static void use_mapping(int rank, int owner)
 {
     pthread_barrier_wait(&meeting);
-    const gcoll_shm_ *first = teams[0]->engine->transport.context;
-    gcoll_shm_lay_out_(teams[rank]->engine->transport.context, first->segment);
+    const gcoll_shm_ *shm = teams[owner]->engine->transport.context;
+    gcoll_shm_lay_out_(teams[rank]->engine->transport.context, shm->segment);
     pthread_barrier_wait(&meeting);
 }
 
@@ -71,17 +75,48 @@ static void run_every_algorithm(int rank, size_t turn)
     }
 }
 
+/* Rank 0 waits for the others, until the last thread aborts it. Then all shrink. */
+static void abort_and_carry_on(int rank)
+{
+    gcoll_team *next = NULL;
+    if (rank == THREADS - 1) {
+        usleep(50000);
+        require(gcoll_team_rank(teams[0]) == 0 && gcoll_team_size(teams[0]) == THREADS, "the size");
+        gcoll_team_abort(teams[0]);
+    } else {
+        require(gcoll_barrier(teams[rank]) == (rank ? GCOLL_ERR_PEER : GCOLL_ERR_CANCELLED),
+                "the abort");
+    }
+    require(!gcoll_team_shrink(teams[rank], 1, (int[]){2, 1, 0}, THREADS, &next) &&
+                !gcoll_barrier(next) && !gcoll_team_destroy(next),
+            "shrinking");
+}
+
+/* Teams on different transports share only a config. */
+static void work_alone(void)
+{
+    gcoll_team *team = NULL;
+    require(!gcoll_world_join(&(gcoll_bootstrap){.size = 1}, &config, &team), "a team of one");
+    pthread_barrier_wait(&meeting);
+    gcoll_abort(&flag);
+    require(gcoll_barrier(team) == GCOLL_ERR_CANCELLED && !gcoll_team_destroy(team), "the flag");
+}
+
 static void *run_rank(void *number)
 {
     const int rank = (int)(uintptr_t)number;
     const gcoll_bootstrap bootstrap = {
         .rank = rank, .size = THREADS, .allgather = meet, .context = number};
     require(gcoll_world_join(&bootstrap, NULL, &teams[rank]) == GCOLL_OK, "making the team");
-    share_one_mapping(rank);
-    for (size_t turn = 0; turn < 3; turn++)
-        run_every_algorithm(rank, turn);
-    pthread_barrier_wait(&meeting);
+    use_mapping(rank, 0);
+    for (size_t turn = 0; turn < 3; turn++) { /* A team may pass from thread to thread. */
+        run_every_algorithm((rank + (int)turn) % THREADS, turn);
+        pthread_barrier_wait(&meeting);
+    }
+    abort_and_carry_on(rank);
+    use_mapping(rank, rank);
     gcoll_team_destroy(teams[rank]);
+    work_alone();
     return NULL;
 }
 

@@ -21,30 +21,42 @@ static inline void gcoll_mc_fail_(gcoll_mc_ *m, gcoll_mc_cast_ *c, gcoll_status 
             m->unicast.cancel(m->unicast.context, &c->wires[i]);
 }
 
-/* The first failure of a unicast transfer; else GCOLL_IN_PROGRESS if any is under way. */
+/* The first failure of a unicast transfer; else GCOLL_IN_PROGRESS if any is under way. Either
+ * way its neighbour becomes the broadcast's peer. */
 static inline gcoll_status gcoll_mc_wires_status_(gcoll_mc_ *m, gcoll_mc_cast_ *c)
 {
     gcoll_status all = GCOLL_OK;
     for (int i = 0; i < gcoll_mc_wire_count_(c); i++) {
+        if (c->wires[i].status == GCOLL_OK)
+            continue;
+        const int edge = i < GCOLL_MC_ASKS_ ? 0 : (i - GCOLL_MC_ASKS_) / GCOLL_MC_EDGE_WIRES_;
+        c->transfer->peer = c->edges[edge].rank;
         if (c->wires[i].status < 0) {
-            const int edge = i < GCOLL_MC_ASKS_ ? 0 : (i - GCOLL_MC_ASKS_) / GCOLL_MC_EDGE_WIRES_;
-            c->transfer->peer = c->edges[edge].rank;
             m->error.text[0] = 0;
             return c->wires[i].status;
         }
-        all = c->wires[i].status != GCOLL_OK ? GCOLL_IN_PROGRESS : all;
+        all = GCOLL_IN_PROGRESS;
     }
     return all;
 }
 
-/* Of the neighbours with which the last notes have yet to pass, the one furthest behind; or null.
- */
-static inline const gcoll_mc_edge_ *gcoll_mc_holdup_(const gcoll_mc_cast_ *c)
+/* How far a neighbour has come, in strides, since notes tell no more than that. */
+static inline uint64_t gcoll_mc_strides_(const gcoll_mc_ *m, const gcoll_mc_cast_ *c,
+                                         const gcoll_mc_edge_ *e)
+{
+    return e->heard.count < c->packets ? e->heard.count / m->stride : UINT64_MAX;
+}
+
+/* The neighbour that holds a cast up, which is the one to probe; or null. It is a parent that owes
+ * a repair, or else the furthest behind of those with which the last notes have yet to pass. */
+static inline const gcoll_mc_edge_ *gcoll_mc_holdup_(const gcoll_mc_ *m, const gcoll_mc_cast_ *c)
 {
     const gcoll_mc_edge_ *worst = NULL;
+    if (c->asks != c->answers)
+        return c->edges;
     for (const gcoll_mc_edge_ *e = c->edges; e < c->edges + c->edge_count; e++)
         if ((e->heard.count < c->packets || e->said.count < c->packets) &&
-            (!worst || e->heard.count < worst->heard.count))
+            (!worst || gcoll_mc_strides_(m, c, e) < gcoll_mc_strides_(m, c, worst)))
             worst = e;
     return worst;
 }
@@ -64,11 +76,12 @@ static inline gcoll_status gcoll_mc_work_(gcoll_mc_ *m, gcoll_mc_cast_ *c)
     for (int i = !c->leads; i < c->edge_count; i++)
         gcoll_mc_tell_child_(m, c, &c->edges[i]);
 
-    const gcoll_mc_edge_ *holdup = gcoll_mc_holdup_(c);
-    if (holdup)
-        c->transfer->peer = holdup->rank;
-    GCOLL_TRY_(gcoll_mc_wires_status_(m, c));
-    return holdup ? GCOLL_IN_PROGRESS : GCOLL_OK;
+    const gcoll_mc_edge_ *holdup = gcoll_mc_holdup_(m, c);
+    const gcoll_status status = gcoll_mc_wires_status_(m, c);
+    if (status < 0 || !holdup)
+        return status;
+    c->transfer->peer = holdup->rank;
+    return GCOLL_IN_PROGRESS;
 }
 
 /* A failure is given once no repair can touch the buffer. Notes that could not be cancelled keep
