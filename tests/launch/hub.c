@@ -6,21 +6,19 @@
 #include <gcoll/launch/hub.h>
 
 #include "settings.h"
+#include "support/sockets.h"
 
 static struct sockaddr_in root; /* Held, without listening, so that nobody else is given it. */
 
 static int bind_root(void)
 {
-    socklen_t bytes = sizeof root;
     const int held = gcoll_tcp_socket_(AF_INET);
-    cr_assert(!bind(held, (struct sockaddr *)&root, bytes) &&
-              !getsockname(held, (struct sockaddr *)&root, &bytes));
+    root = bind_loopback(held, root.sin_port);
     return held;
 }
 
 static void set_up(void)
 {
-    root = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     bind_root();
     clearenv();
     set_variables("GCOLL_JOB=test-%d;GCOLL_ROOT=127.0.0.1:%d", getpid(), ntohs(root.sin_port));

@@ -1,11 +1,8 @@
 /* The conformance test, on the shipped transports. */
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-
 #include <gcoll/lab/conform.h>
 
 #include "pipes.h"
+#include "support/sockets.h"
 
 TestSuite(conform, .fini = pipes_free, .timeout = 120);
 
@@ -92,32 +89,7 @@ Test(conform, streams_that_are_roomy_or_narrow_or_stutter)
     }
 }
 
-static int sockets[PIPE_RANKS][PIPE_RANKS];
-
-static ptrdiff_t tcp_read(void *mine, int peer, void *data, size_t bytes)
-{
-    const ssize_t got = recv(((int *)mine)[peer], data, bytes, MSG_DONTWAIT);
-    return got > 0 ? got : got < 0 && errno == EAGAIN ? 0 : -1;
-}
-
-static ptrdiff_t tcp_write(void *mine, int peer, const void *data, size_t bytes)
-{
-    const ssize_t put = send(((int *)mine)[peer], data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL);
-    return put < 0 && errno == EAGAIN ? 0 : put;
-}
-
-static int tcp_descriptor(void *mine, int peer)
-{
-    return ((int *)mine)[peer];
-}
-
-static gcoll_status tcp_close(void *mine)
-{
-    for (int peer = 0; peer < PIPE_RANKS; peer++)
-        if (tcp_descriptor(mine, peer))
-            close(tcp_descriptor(mine, peer));
-    return GCOLL_OK;
-}
+static link_set sockets[LINK_RANKS];
 
 /* Small send buffers make the writers wait. Accepted sockets take the listener's options. */
 static int tcp_socket(void)
@@ -130,16 +102,13 @@ static int tcp_socket(void)
 
 static gcoll_status open_tcp(void *context, int size, gcoll_transport *ends)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t bytes = sizeof address;
     const int listener = tcp_socket();
-    cr_assert(!bind(listener, (void *)&address, bytes) && !listen(listener, 1) &&
-              !getsockname(listener, (void *)&address, &bytes));
+    struct sockaddr_in address = bind_loopback(listener, 0);
+    cr_assert(!listen(listener, 1));
     for (int a = 0; a < size; a++) {
-        const gcoll_streams streams = {0,         size,      sockets[a],    tcp_read,
-                                       tcp_write, tcp_close, tcp_descriptor};
+        const gcoll_streams streams = links_streams(sockets[a], size);
         for (int b = 0; b < a; b++)
-            cr_assert(!connect(sockets[a][b] = tcp_socket(), (void *)&address, bytes) &&
+            cr_assert(!connect(sockets[a][b] = tcp_socket(), (void *)&address, sizeof address) &&
                       (sockets[b][a] = accept(listener, NULL, NULL)) >= 0);
         cr_assert_eq(gcoll_stream_open(&streams, context, &ends[a]), GCOLL_OK);
         cr_assert_not_null(ends[a].arm);
