@@ -39,6 +39,12 @@ static inline int gcoll_socket_(int type)
     return socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
+/* Whether an errno asks for another try. A lack of the kernel's buffers leaves a link as it was. */
+static inline bool gcoll_is_transient_(int error)
+{
+    return error == EAGAIN || error == ENOBUFS || error == ENOMEM;
+}
+
 static inline void gcoll_close_(int *descriptor)
 {
     if (*descriptor >= 0)

@@ -29,7 +29,7 @@ const char *gcoll_gai_strerror_(int error) __asm__("gai_strerror");
 }
 #endif
 
-enum { GCOLL_AI_NUMERICHOST_ = 4, GCOLL_EAI_AGAIN_ = -3 };
+enum { GCOLL_AI_NUMERICHOST_ = 4, GCOLL_EAI_NONAME_ = -2, GCOLL_EAI_AGAIN_ = -3 };
 
 /* Gives 0 and a list to free, or an error for gcoll_gai_strerror_. */
 static inline int gcoll_resolve_(const char *host, int flags, gcoll_addrinfo_ **found)

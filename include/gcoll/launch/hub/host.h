@@ -54,8 +54,9 @@ static inline int gcoll_listen_at_root_(const gcoll_launch_ *launch)
 {
     gcoll_addrinfo_ *found = NULL;
     const char *host = strcmp(launch->host, "localhost") ? launch->host : "127.0.0.1";
-    if (gcoll_resolve_(host, GCOLL_AI_NUMERICHOST_, &found))
-        return gcoll_listen_anywhere_(launch->port);
+    const int unknown = gcoll_resolve_(host, GCOLL_AI_NUMERICHOST_, &found);
+    if (unknown)
+        return unknown == GCOLL_EAI_NONAME_ ? gcoll_listen_anywhere_(launch->port) : -1;
     gcoll_set_port_(found->address, launch->port);
     const int door = gcoll_listen_(gcoll_tcp_socket_(found->family), found->address, found->bytes);
     const int error = errno;
@@ -129,7 +130,7 @@ static inline gcoll_status gcoll_hub_hear_(gcoll_hub_ *hub, gcoll_lobby_ *lobby,
     const ssize_t got =
         recv(*link, (char *)guest->hellos + guest->heard, each - guest->heard % each, 0);
     if (got <= 0) {
-        if (!got || errno != EAGAIN)
+        if (!got || !gcoll_is_transient_(errno))
             gcoll_close_(link);
         return GCOLL_OK;
     }

@@ -98,7 +98,7 @@ static inline gcoll_status gcoll_hub_pass_(const gcoll_hub_ *hub, int link, cons
             done += (size_t)passed;
             continue;
         }
-        if (!passed || errno != EAGAIN)
+        if (!passed || !gcoll_is_transient_(errno))
             return GCOLL_ERR_PEER;
         if (gcoll_hub_now_(hub) >= deadline)
             return GCOLL_ERR_TIMEOUT;

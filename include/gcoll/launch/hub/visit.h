@@ -42,7 +42,7 @@ static inline gcoll_status gcoll_hub_visit_here_(gcoll_hub_ *hub)
     const gcoll_socket_name_ name = gcoll_hub_name_(hub);
     const int link = hub->links->fd = gcoll_socket_(SOCK_STREAM);
     if (link < 0 || connect(link, (const struct sockaddr *)&name.address, name.bytes)) {
-        if (errno == ECONNREFUSED || errno == EAGAIN)
+        if (errno == ECONNREFUSED || gcoll_is_transient_(errno))
             return GCOLL_AGAIN;
         return GCOLL_FAIL_(&hub->error, GCOLL_ERR_SYSTEM,
                            "could not connect to the job's socket: %s", strerror(errno));
