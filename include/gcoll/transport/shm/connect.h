@@ -133,6 +133,8 @@ static inline gcoll_status gcoll_shm_hand_out_(gcoll_shm_ *shm)
                                "rank %d has not taken the shared memory", to->rank);
         gcoll_shm_note_error_(shm, GCOLL_SHM_REACH_, error);
     }
+    if (shm->card.error) /* Those who still wait find that out when they knock. */
+        gcoll_close_(&shm->socket);
     return GCOLL_OK;
 }
 
