@@ -150,11 +150,16 @@ __attribute__((cold)) static inline void gcoll_read_lines_(gcoll_survey_ *p, gco
 __attribute__((cold)) static inline const char *gcoll_load_file_(const char *path, char *room,
                                                                  gcoll_text_ *text)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return strerror(errno);
-    const size_t length = fread(room, 1, GCOLL_FILE_BYTES_ + 1, file);
-    const int error = ferror(file) ? errno : 0;
+    FILE *file;
+    size_t length = 0;
+    int error = EINTR; /* It may be a pipe, where a signal ends a wait. */
+    while (!(file = fopen(path, "re")))
+        if (errno != EINTR)
+            return strerror(errno);
+    for (; error == EINTR; clearerr(file)) {
+        length += fread(room + length, 1, GCOLL_FILE_BYTES_ + 1 - length, file);
+        error = ferror(file) ? errno : 0;
+    }
     fclose(file);
     if (error || length > GCOLL_FILE_BYTES_)
         return error ? strerror(error) : "it is over 1 MiB";
