@@ -1,28 +1,8 @@
 /* Real UDP multicast, in a network namespace that each test makes for itself. */
-#include <net/if.h>
-#include <sched.h>
-#include <sys/ioctl.h>
-
 #include <gcoll/transport/udp.h>
 
 #include "net.h"
-
-static void set_mtu(int mtu)
-{
-    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_MULTICAST};
-    const int s = socket(AF_INET, SOCK_DGRAM, 0);
-    cr_assert(!ioctl(s, SIOCSIFFLAGS, &request));
-    request.ifr_mtu = mtu;
-    cr_assert(!ioctl(s, SIOCSIFMTU, &request));
-    close(s);
-}
-
-static void isolate(void)
-{
-    if (unshare(CLONE_NEWNET) && unshare(CLONE_NEWUSER | CLONE_NEWNET))
-        cr_skip_test("this process may not make a network namespace");
-    set_mtu(1500);
-}
+#include "support/namespace.h"
 
 TestSuite(udp, .timeout = 120);
 
