@@ -80,7 +80,7 @@ static inline void gcoll_let_go_(gcoll_engine_ *e, gcoll_holding_ **link)
             e->transport.links_->withdraw(e->transport.links_, h->ticket);
     } else if (h->source == GCOLL_ALLOCATOR_) {
         gcoll_release_(&e->config.allocator, h->pointer);
-    } else if (h->source < GCOLL_TRANSPORT_) {
+    } else if (h->source < GCOLL_TRANSPORT_ && e->device) {
         e->device->release(e->device, gcoll_device_kind_(h->source), h->pointer);
     } else if (h->source == GCOLL_TRANSPORT_ && e->transport.release) {
         e->transport.release(e->transport.context, h->pointer);
