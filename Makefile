@@ -14,7 +14,7 @@ TEST_TOOLS = $(TOOLS) libcriterion-dev $(call need,pkg-config,pkg-config) $(call
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all run test stress bench bench-ucx catalogue ptx gpu-bundle install clean configure configure-tests
+.PHONY: all run test stress compare bench bench-ucx catalogue ptx gpu-bundle install clean configure configure-tests
 .NOTPARALLEL:
 
 all: configure
@@ -33,14 +33,18 @@ stress: configure-tests
 	@$(COMPILE)
 	tests/failure/stress.sh $(BUILD) $(SEED)
 
-bench: TOOLS += libopenmpi-dev openmpi-bin strace
+compare:
+	@cmake/need.sh $(TOOLS) $(call need,python3,python3)
+	python3 bench/compare/compare.py $(BUILD)/peers --docs docs
+
+bench: TOOLS += strace
 bench: configure
-	@$(COMPILE) --target gcoll-run gcoll-bench footprint host-reduce versus-mpi
+	@$(COMPILE) --target gcoll-run gcoll-bench footprint host-reduce
 	bench/figures.sh $(BUILD)/bin
 
 bench-ucx:
 	@cmake/need.sh $(TOOLS)
-	bench/ucx.sh $(BUILD)/peers
+	bench/compare/ucx.sh $(BUILD)/peers/openmpi
 
 catalogue: configure
 	@$(COMPILE) --target gcoll-lab

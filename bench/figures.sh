@@ -2,16 +2,10 @@
 # figures.sh BIN: measures the figures in docs/performance.md. Run nothing else meanwhile.
 set -eu
 bin=$1 top=$(dirname "$0")/..
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 grep -m 1 'model name' /proc/cpuinfo || uname -m
-for flag in '' --unchanged; do
-    echo "== Beside Open MPI $flag"
-    mpirun -n 2 --bind-to core "$bin/versus-mpi" $flag
-done
-
 echo '== gcoll_reduce_local'
 "$bin/host-reduce"
 

@@ -1,5 +1,4 @@
 /* gcoll-run: starts the ranks of a job on this machine. */
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -7,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "pin.h"
 
 enum { MAX_RANKS = 256, GRACE_SECONDS = 2 };
 
@@ -34,19 +34,6 @@ static void set_number(const char *name, int value)
     char text[16];
     snprintf(text, sizeof text, "%d", value);
     setenv(name, text, 1);
-}
-
-static void pin(int rank)
-{
-    cpu_set_t allowed, one;
-    if (sched_getaffinity(0, sizeof allowed, &allowed))
-        return;
-    CPU_ZERO(&one);
-    int skip = rank % CPU_COUNT(&allowed);
-    for (size_t cpu = 0; skip >= 0; cpu++)
-        if (CPU_ISSET(cpu, &allowed) && skip-- == 0)
-            CPU_SET(cpu, &one);
-    sched_setaffinity(0, sizeof one, &one);
 }
 
 static pid_t start(int rank, bool bind, char **argv, const sigset_t *mask)

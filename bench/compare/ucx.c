@@ -1,11 +1,11 @@
 /* Times an allreduce over UCX, beside MPI's or beside the same exchange in bare UCP calls. */
 #include <gcoll/join.h>
 
-#include "../examples/ucp_runtime.h"
-#include "cli.h"
+#include "../../examples/ucp_runtime.h"
+#include "../cli.h"
 #include "versus.h"
 
-enum { SMALL = 1024 };
+enum { SMALL = 1024, LARGE = 4 << 20 };
 
 static const struct option flags[] = {{"bare", no_argument, NULL, 'b'},
                                       {"own", no_argument, NULL, 'o'},
@@ -14,8 +14,8 @@ static const struct option flags[] = {{"bare", no_argument, NULL, 'b'},
                                       {0}};
 
 static const cli command = {
-    "versus-ucx",
-    "Usage: mpirun -n 2 versus-ucx [--bare] [--own] [--copy]\n"
+    "compare-ucx",
+    "Usage: mpirun -n 2 compare-ucx [--bare] [--own] [--copy]\n"
     "Times an f32 allreduce from 8 B to 4 MiB on gcoll and on MPI, and checks every batch. gcoll "
     "has\n"
     "zero_copy, and borrows a worker whose endpoints have UCX's default error mode, as MPI's do.\n"
@@ -28,14 +28,16 @@ static const cli command = {
 
 static runtime rt;
 
-static void bare(const float *in, float *out, size_t count)
+static void bare(const gcoll_args *a)
 {
+    const float *in = a->in;
+    float *out = a->out;
     const ucp_request_param_t plain = {0};
-    const size_t bytes = count * sizeof *in;
+    const size_t bytes = a->count * sizeof *in;
     void *send = ucp_tag_send_nbx(rt.endpoints[!rt.rank], in, bytes, 0, &plain);
     runtime_wait(&rt, ucp_tag_recv_nbx(rt.worker, out, bytes, 0, UINT64_MAX, &plain));
     runtime_wait(&rt, send);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < a->count; i++)
         out[i] += in[i];
 }
 
@@ -52,17 +54,36 @@ static gcoll_status borrow(const gcoll_config *config, gcoll_team **team)
     return status ? status : gcoll_team_create(&transport, rt.rank, rt.size, config, team);
 }
 
+/* A table of the powers of two from 8 bytes. */
+static void time_sizes(size_t most)
+{
+    const contender *ours = &versus.contenders[0], *peer = &versus.contenders[1];
+    double logs = 0, least = INFINITY;
+    int sizes = 0;
+    if (rt.rank == 0)
+        printf("#    bytes   gcoll us    peer us   ratio\n");
+    for (size_t bytes = 8; bytes <= most; bytes *= 2, sizes++) {
+        versus_cell(GCOLL_ALLREDUCE, bytes / sizeof(float));
+        const double ratio = versus_median(peer, ours);
+        logs += log(ratio);
+        least = fmin(least, ratio);
+        if (rt.rank == 0)
+            printf("%10zu %10.2f %10.2f %7.2f\n", bytes, versus_median(ours, NULL) * 1e6,
+                   versus_median(peer, NULL) * 1e6, ratio);
+    }
+    if (rt.rank == 0)
+        printf("# geometric mean %.2f, least %.2f\n", exp(logs / sizes), least);
+}
+
 int main(int argc, char **argv)
 {
-    versus v = {
-        .peer = versus_mpi, .most = 4 << 20, .fresh_from = VERSUS_FRESH_FROM, .overhead = 32 << 10};
+    gcoll_team *team;
     gcoll_config config = {.transports = "ucp", .zero_copy = true};
-    bool own = false;
+    bool own = false, by_hand = false;
     for (int flag; (flag = cli_next(&command, argc, argv)) != -1;) {
         own |= flag == 'o';
         config.zero_copy &= flag != 'c';
-        if (flag == 'b')
-            v.peer = bare, v.name = "bare UCP calls", v.most = SMALL;
+        by_hand |= flag == 'b';
     }
     cli_end(&command, argc, argv);
     MPI_Init(NULL, NULL);
@@ -73,10 +94,14 @@ int main(int argc, char **argv)
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, rt.addresses, RUNTIME_ADDRESS, MPI_BYTE,
                   MPI_COMM_WORLD);
     runtime_connect(&rt);
-    if (own ? gcoll_world_join(&bootstrap, &config, &v.team) : borrow(&config, &v.team))
+    if (own ? gcoll_world_join(&bootstrap, &config, &team) : borrow(&config, &team))
         return FAIL_ERROR;
-    versus_run(v);
-    gcoll_team_destroy(v.team);
+    versus_start(team);
+    versus_enter("gcoll", versus_gcoll, timing_buffer(LARGE), timing_buffer(LARGE));
+    versus_enter("the peer", by_hand ? bare : versus_mpi, timing_buffer(LARGE),
+                 timing_buffer(LARGE));
+    time_sizes(by_hand ? SMALL : LARGE);
+    versus_stop();
     MPI_Barrier(MPI_COMM_WORLD);
     runtime_stop(&rt);
     MPI_Finalize();
