@@ -70,9 +70,7 @@ typedef struct gcoll_config {
     /* These are each rank's own. */
     /** The caller's own, for `tune` and gcoll_team_algorithm to name. The list ends with null. */
     const gcoll_algorithm *const *algorithms;
-    int device;                /**< GCOLL_CUDA_DEVICE(n). Default: the first device buffer's. */
-    bool zero_copy;            /**< Hand the caller's buffers to a transport that cannot cancel. */
-    gcoll_allocator allocator; /**< For all host memory that the team takes. */
+    gcoll_allocator allocator;          /**< For all host memory that the team takes. */
     const gcoll_abort_flag *abort_flag; /**< For gcoll_abort. It must outlive the team. */
 
     /** Nanoseconds that never run backwards. Default: the monotonic clock. */
@@ -86,10 +84,13 @@ typedef struct gcoll_config {
     void (*profile)(const gcoll_event *event, void *context);
     void *context; /**< Passed to those four. */
 
+    int device;     /**< GCOLL_CUDA_DEVICE(n). Default: the first device buffer's. */
+    bool zero_copy; /**< Hand the caller's buffers to a transport that cannot cancel. */
+
     /* Where a world and gcoll_config_read find the settings that are left at zero. */
+    bool ignore_environment; /**< Read no variable, and so no file but `config_file`. */
     const char *prefix;      /**< Of the variables' names. Default: "GCOLL_". */
     const char *config_file; /**< Default: the one that GCOLL_CONFIG_FILE names. */
-    bool ignore_environment; /**< Read no variable, and so no file but `config_file`. */
     struct gcoll_keeper_ *keeper_;
 
     /* The settings; see settings/table.h. */
