@@ -23,7 +23,7 @@ typedef struct gcoll_memo_ {
     struct gcoll_memo_ *next;
     gcoll_team *team; /* Null once that is destroyed. */
     int peer;         /* The transport's rank. */
-    bool outgoing, posted;
+    bool outgoing, posted, dropped;
     gcoll_notice_ notice;
     gcoll_transfer transfer;
 } gcoll_memo_;
@@ -43,6 +43,19 @@ static inline void gcoll_post_memo_(const gcoll_transport *t, gcoll_memo_ *m)
     m->posted = answer != GCOLL_AGAIN;
     if (m->posted)
         gcoll_note_answer_(&m->transfer, answer);
+}
+
+/* Ends a memo whose other end has gone, as far as that can be done. */
+static inline void gcoll_drop_memo_(const gcoll_transport *t, gcoll_memo_ *m)
+{
+    if (m->dropped || m->transfer.status != GCOLL_IN_PROGRESS)
+        return;
+    m->dropped = true;
+    m->team = NULL;
+    if (!m->posted)
+        m->transfer.status = GCOLL_ERR_PEER;
+    else if (t->cancel)
+        t->cancel(t->context, &m->transfer);
 }
 
 /* Sends a notice, or with none receives one. If memory has run out, that is left to deadlines. */
@@ -113,6 +126,9 @@ static inline void gcoll_say_whereabouts_(gcoll_team *team)
 __attribute__((cold)) static inline void gcoll_mourn_(gcoll_engine_ *e, int transport_rank,
                                                       const gcoll_team *witness)
 {
+    for (gcoll_memo_ *m = e->memos; m && gcoll_has_notices_(e); m = m->next)
+        if (m->outgoing && m->peer == transport_rank)
+            gcoll_drop_memo_(&e->transport, m);
     for (gcoll_team *team = e->teams; team; team = team->next) {
         const int rank = gcoll_team_place_(team, transport_rank);
         const gcoll_notice_ notice = {team->ranks[team->rank], GCOLL_ERR_PEER, transport_rank,

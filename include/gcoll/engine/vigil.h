@@ -28,21 +28,6 @@ static inline void gcoll_probe_awaited_(gcoll_team *team)
         gcoll_mourn_(team->engine, team->ranks[lost], NULL);
 }
 
-/* Ends the memos whose other end has gone, as far as that can be done. */
-static inline void gcoll_probe_correspondents_(gcoll_engine_ *e)
-{
-    const gcoll_transport *t = &e->transport;
-    for (gcoll_memo_ *m = e->memos; m; m = m->next) {
-        if (m->transfer.status != GCOLL_IN_PROGRESS || !m->team || !t->probe(t->context, m->peer))
-            continue;
-        m->team = NULL;
-        if (!m->posted)
-            m->transfer.status = GCOLL_ERR_PEER;
-        else if (t->cancel)
-            t->cancel(t->context, &m->transfer);
-    }
-}
-
 static inline void gcoll_listen_to_all_(gcoll_engine_ *e)
 {
     for (gcoll_team *team = e->teams; team; team = team->next)
@@ -60,8 +45,9 @@ __attribute__((cold)) static inline void gcoll_engine_look_(gcoll_engine_ *e, ui
         stalled |= ++r->looks > 1;
     if (!stalled && !idle)
         return;
-    if (t->probe)
-        gcoll_probe_correspondents_(e);
+    for (gcoll_memo_ *m = e->memos; m && t->probe; m = m->next)
+        if (!m->dropped && t->probe(t->context, m->peer))
+            gcoll_drop_memo_(t, m);
     gcoll_listen_to_all_(e);
     for (int dead; t->find_dead && (dead = t->find_dead(t->context)) >= 0;) {
         gcoll_listen_to_all_(e);
