@@ -6,6 +6,7 @@
 
 struct gcoll_queue_ {
     gcoll_cu_stream_ stream;
+    gcoll_cu_result_ failure; /* Of a query, to be reported once the stream's work has ended. */
     gcoll_queue_ *next;
 };
 
@@ -33,18 +34,23 @@ static inline gcoll_status gcoll_cuda_check_(gcoll_cuda_ *cuda, const char *task
  * that some thread is capturing. It does not nest. */
 static inline gcoll_cu_result_ gcoll_cuda_push_(gcoll_cuda_ *cuda, gcoll_cu_context_ context)
 {
-    const gcoll_cu_result_ result = cuda->cu.CtxPushCurrent(context);
+    gcoll_cu_result_ result = GCOLL_CU_TWICE_(cuda->cu.CtxPushCurrent(context));
+    if (result != GCOLL_CU_SUCCESS_)
+        return result;
     cuda->mode = GCOLL_CU_RELAXED_;
-    if (result == GCOLL_CU_SUCCESS_)
-        cuda->cu.ThreadExchangeStreamCaptureMode(&cuda->mode);
+    result = GCOLL_CU_TWICE_(cuda->cu.ThreadExchangeStreamCaptureMode(&cuda->mode));
+    if (result != GCOLL_CU_SUCCESS_)
+        cuda->cu.CtxPopCurrent(&context);
     return result;
 }
 
+/* It fails only if the context is gone. */
 static inline gcoll_status gcoll_cuda_enter_(gcoll_cuda_ *cuda)
 {
     const char *const task = "enter the team's context";
     unsigned long long life = 0;
-    GCOLL_TRY_(gcoll_cuda_check_(cuda, task, cuda->cu.CtxGetId(cuda->context, &life)));
+    GCOLL_TRY_(
+        gcoll_cuda_check_(cuda, task, GCOLL_CU_TWICE_(cuda->cu.CtxGetId(cuda->context, &life))));
     if (life != cuda->life)
         return GCOLL_FAIL_(&cuda->device.error, GCOLL_ERR_DEVICE,
                            "the team's context has been reset, as by cudaDeviceReset");
@@ -108,8 +114,10 @@ static inline bool gcoll_cuda_retain_if_primary_(const gcoll_cuda_ *cuda, gcoll_
     gcoll_cu_context_ primary = NULL;
     unsigned flags;
     int active = 0;
-    if (cu->DevicePrimaryCtxGetState(cuda->handle, &flags, &active) != GCOLL_CU_SUCCESS_ ||
-        !active || cu->DevicePrimaryCtxRetain(&primary, cuda->handle) != GCOLL_CU_SUCCESS_)
+    if (GCOLL_CU_TWICE_(cu->DevicePrimaryCtxGetState(cuda->handle, &flags, &active)) !=
+            GCOLL_CU_SUCCESS_ ||
+        !active ||
+        GCOLL_CU_TWICE_(cu->DevicePrimaryCtxRetain(&primary, cuda->handle)) != GCOLL_CU_SUCCESS_)
         return false;
     if (primary != context)
         cu->DevicePrimaryCtxRelease(cuda->handle);
@@ -129,8 +137,10 @@ static inline gcoll_status gcoll_cuda_open_in_(gcoll_cuda_ *cuda, int ordinal,
     cuda->retained = !given || gcoll_cuda_retain_if_primary_(cuda, context);
     cuda->context = context;
     cuda->ordinal = ordinal;
-    cu->CtxGetId(context, &cuda->life); /* Entering reports a failure. */
-    gcoll_status status = gcoll_cuda_enter_(cuda);
+    gcoll_status status =
+        gcoll_cuda_check_(cuda, "identify the context", cu->CtxGetId(context, &cuda->life));
+    if (status == GCOLL_OK)
+        status = gcoll_cuda_enter_(cuda);
     if (status == GCOLL_OK)
         status = gcoll_cuda_leave_(cuda, gcoll_cuda_furnish_(cuda));
     if (status != GCOLL_OK)
@@ -142,10 +152,11 @@ static inline gcoll_status gcoll_cuda_open_in_(gcoll_cuda_ *cuda, int ordinal,
 static inline int gcoll_cuda_current_ordinal_(const gcoll_cu_ *cu, int devices)
 {
     int current, handle;
-    if (cu->CtxGetDevice(&current) != GCOLL_CU_SUCCESS_)
+    if (GCOLL_CU_TWICE_(cu->CtxGetDevice(&current)) != GCOLL_CU_SUCCESS_)
         return -1;
     for (int ordinal = 0; ordinal < devices; ordinal++)
-        if (cu->DeviceGet(&handle, ordinal) == GCOLL_CU_SUCCESS_ && handle == current)
+        if (GCOLL_CU_TWICE_(cu->DeviceGet(&handle, ordinal)) == GCOLL_CU_SUCCESS_ &&
+            handle == current)
             return ordinal;
     return -1;
 }
@@ -169,7 +180,8 @@ static inline gcoll_status gcoll_cuda_open_(gcoll_device_ *device, int ordinal)
                            "there is no CUDA device %d; this process sees %d", ordinal, devices);
     gcoll_cu_context_ context = NULL;
     if (ordinal == current)
-        cuda->cu.CtxGetCurrent(&context);
+        GCOLL_TRY_(
+            gcoll_cuda_check_(cuda, "tell the thread's context", cuda->cu.CtxGetCurrent(&context)));
     return gcoll_cuda_open_in_(cuda, ordinal, context);
 }
 

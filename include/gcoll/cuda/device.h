@@ -103,7 +103,7 @@ static inline gcoll_status gcoll_cuda_make_stream_(gcoll_cuda_ *cuda, gcoll_cu_s
 static inline gcoll_status gcoll_cuda_make_queue_(gcoll_device_ *device, gcoll_queue_ **out)
 {
     gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
-    gcoll_queue_ *queue = (gcoll_queue_ *)gcoll_allocate_(cuda->allocator, sizeof *queue);
+    gcoll_queue_ *queue = (gcoll_queue_ *)gcoll_allocate_zeroed_(cuda->allocator, sizeof *queue);
     if (!queue)
         return GCOLL_FAIL_(&device->error, GCOLL_ERR_MEMORY, "no memory for a GPU queue");
     const gcoll_status status = gcoll_cuda_make_stream_(cuda, &queue->stream);
@@ -157,13 +157,20 @@ static inline gcoll_status gcoll_cuda_reduce_(gcoll_device_ *device, gcoll_queue
         cuda, gcoll_cuda_launch_(&cuda->cu, &device->error, &cuda->kernels, queue->stream, pass));
 }
 
+/* A query that fails says nothing of the stream's work, unless the next fails too. */
 static inline gcoll_status gcoll_cuda_poll_(gcoll_device_ *device, gcoll_queue_ *queue)
 {
     gcoll_cuda_ *cuda = (gcoll_cuda_ *)device;
     GCOLL_TRY_(gcoll_cuda_enter_(cuda));
-    const gcoll_cu_result_ result = cuda->cu.StreamQuery(queue->stream);
+    gcoll_cu_result_ result = cuda->cu.StreamQuery(queue->stream);
+    if (result != GCOLL_CU_SUCCESS_ && result != GCOLL_CU_NOT_READY_) {
+        queue->failure = result;
+        result = cuda->cu.StreamQuery(queue->stream);
+    }
     if (result == GCOLL_CU_NOT_READY_)
         return gcoll_cuda_leave_(cuda, GCOLL_IN_PROGRESS);
+    result = queue->failure;
+    queue->failure = GCOLL_CU_SUCCESS_;
     return gcoll_cuda_leave_(cuda, gcoll_cuda_check_(cuda, "finish a copy or a kernel", result));
 }
 
@@ -187,10 +194,9 @@ static inline void gcoll_cuda_let_out_(gcoll_device_ *device)
 
 static inline bool gcoll_cuda_is_managed_(gcoll_device_ *device, const void *pointer)
 {
-    unsigned asked = GCOLL_CU_IS_MANAGED_, managed = 0;
-    void *answer = &managed;
-    ((gcoll_cuda_ *)device)
-        ->cu.PointerGetAttributes(1, &asked, &answer, gcoll_cu_address_of_(pointer));
+    unsigned managed = 0;
+    gcoll_cu_ask_(&((gcoll_cuda_ *)device)->cu, gcoll_cu_address_of_(pointer), GCOLL_CU_IS_MANAGED_,
+                  &managed);
     return managed;
 }
 

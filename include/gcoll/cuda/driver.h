@@ -141,6 +141,18 @@ static inline gcoll_status gcoll_cu_check_(const gcoll_cu_ *cu, gcoll_error_ *er
         "CUDA could not %s: %s (%u)", task, gcoll_cu_result_name_(cu, result), result);
 }
 
+/* For a call whose failure is taken to mean that the driver or the context is gone, with its work
+ * and all that it held. Such a failure lasts, so a second try tells it from one that passes. */
+#define GCOLL_CU_TWICE_(call) ((call) == GCOLL_CU_SUCCESS_ ? 0u : (call))
+
+/* Reads one attribute of an address. False if the driver is gone. */
+static inline bool gcoll_cu_ask_(const gcoll_cu_ *cu, gcoll_cu_address_ address, unsigned attribute,
+                                 void *answer)
+{
+    return GCOLL_CU_TWICE_(cu->PointerGetAttributes(1, &attribute, &answer, address)) ==
+           GCOLL_CU_SUCCESS_;
+}
+
 /* Finds the driver without initialising it. It stays loaded, as it has threads of its own. */
 static inline gcoll_status gcoll_cu_load_(gcoll_cu_ *cu, gcoll_error_ *error)
 {
@@ -156,7 +168,7 @@ static inline gcoll_status gcoll_cu_load_(gcoll_cu_ *cu, gcoll_error_ *error)
     if (missing)
         return GCOLL_FAIL_(error, GCOLL_ERR_UNSUPPORTED,
                            "libcuda.so.1 has no %s; update the driver", missing);
-    const gcoll_cu_result_ result = cu->DriverGetVersion(&cu->version);
+    const gcoll_cu_result_ result = GCOLL_CU_TWICE_(cu->DriverGetVersion(&cu->version));
     if (result == GCOLL_CU_STUB_)
         return GCOLL_FAIL_(error, GCOLL_ERR_UNSUPPORTED,
                            "no CUDA driver: libcuda.so.1 is the toolkit's link stub");

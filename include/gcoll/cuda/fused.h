@@ -121,7 +121,7 @@ static inline gcoll_status gcoll_fused_launch_(gcoll_cuda_ *cuda, gcoll_fused_ *
     if (result == GCOLL_CU_SUCCESS_)
         result = gcoll_fused_start_(cu, f, c, p, stream);
     if (result == GCOLL_CU_SUCCESS_)
-        result = cu->EventRecord(last, stream);
+        result = GCOLL_CU_TWICE_(cu->EventRecord(last, stream));
     if (capturing && result == GCOLL_CU_SUCCESS_) {
         f->capture = capture;
         f->stream = stream;
@@ -135,9 +135,11 @@ static inline bool gcoll_fused_busy_(gcoll_cuda_ *cuda, const gcoll_fused_ *f)
 {
     if (!f->launched || gcoll_cuda_enter_(cuda) != GCOLL_OK)
         return false;
-    const bool busy = cuda->cu.EventQuery(f->launched) == GCOLL_CU_NOT_READY_;
+    gcoll_cu_result_ result = cuda->cu.EventQuery(f->launched);
+    if (result != GCOLL_CU_SUCCESS_ && result != GCOLL_CU_NOT_READY_) /* As GCOLL_CU_TWICE_. */
+        result = cuda->cu.EventQuery(f->launched);
     gcoll_cuda_leave_(cuda, GCOLL_OK);
-    return busy;
+    return result == GCOLL_CU_NOT_READY_;
 }
 
 /* Acquire: whoever stops the kernels writes the reason first. */

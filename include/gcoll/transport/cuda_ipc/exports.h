@@ -8,10 +8,7 @@
 static inline bool gcoll_ipc_is_intact_(const gcoll_cu_ *cu, const gcoll_ipc_export_ *x)
 {
     unsigned long long id = 0;
-    unsigned asked = GCOLL_CU_BUFFER_ID_;
-    void *answer = &id;
-    return cu->PointerGetAttributes(1, &asked, &answer, x->address) == GCOLL_CU_SUCCESS_ &&
-           id == x->id;
+    return gcoll_cu_ask_(cu, x->address, GCOLL_CU_BUFFER_ID_, &id) && id == x->id;
 }
 
 /* The ticket of the export that holds a buffer. A caller's allocation may have been freed while it

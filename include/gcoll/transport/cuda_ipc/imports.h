@@ -19,7 +19,8 @@ static inline void gcoll_ipc_let_go_(gcoll_ipc_ *ipc, int owner, int ticket)
 {
     gcoll_cuda_ *cuda = gcoll_ipc_cuda_(ipc);
     if (!gcoll_ipc_is_kin_(ipc, ipc->rank, owner) && gcoll_cuda_enter_(cuda) == GCOLL_OK) {
-        cuda->cu.IpcCloseMemHandle(ipc->held[gcoll_ipc_cell_(owner, ticket)].address);
+        const gcoll_cu_address_ address = ipc->held[gcoll_ipc_cell_(owner, ticket)].address;
+        (void)GCOLL_CU_TWICE_(cuda->cu.IpcCloseMemHandle(address)); /* Its owner frees it next. */
         gcoll_cuda_leave_(cuda, GCOLL_OK);
     }
     gcoll_ipc_note_hold_(ipc, owner, ticket, 0);
