@@ -101,6 +101,9 @@ static inline gcoll_status gcoll_create_stage_(gcoll_team *team)
     case GCOLL_CONNECT_:
         return gcoll_connect_(team);
     case GCOLL_OPEN_:
+        if (team->engine->barred ==
+            GCOLL_ERR_MEMORY) /* Device buffers would pass for the host's. */
+            return gcoll_no_device_(team);
         gcoll_note_verdict_(team, device ? gcoll_open_device_(team, device - 1) : GCOLL_OK);
         return GCOLL_OK;
     case GCOLL_AGREE_:
