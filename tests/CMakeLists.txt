@@ -21,8 +21,8 @@ function(gcoll_skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
 endfunction()
 
-# Link this for support/{cluster,loss,trial}.h. It spares each test the heavy headers' code.
-add_library(test-support STATIC support/cluster.c support/loss.c support/trial.c)
+# Link this for support/{cluster,loss,sweep,trial}.h. It spares each test the heavy headers' code.
+add_library(test-support STATIC support/cluster.c support/loss.c support/sweep.c support/trial.c)
 target_link_libraries(test-support PUBLIC gcoll::prebuilt PkgConfig::criterion m)
 target_compile_definitions(test-support PRIVATE _GNU_SOURCE)
 

@@ -18,8 +18,9 @@ target_compile_definitions(ucx-partial PRIVATE MINOR=13)
 file(WRITE ${fakes}/missing/libucp.so.0 "") # The loader gives up at this.
 
 gcoll_test(ucp ucp.c)
+gcoll_test(ucp-faults faults.c)
 gcoll_program(test-nodes nodes.c)
-foreach(program test-ucp test-nodes)
+foreach(program test-ucp test-ucp-faults test-nodes)
   target_link_libraries(${program} PRIVATE test-support)
   target_compile_definitions(${program} PRIVATE _GNU_SOURCE)
   target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
@@ -33,6 +34,8 @@ add_test(NAME nodes COMMAND ${nodes})
 # On a fast network, UCX may send even a small message by rendezvous.
 add_test(NAME ucp-by-rendezvous COMMAND ${ucp} --filter "ucp/@(conforms|runs)*")
 set_tests_properties(ucp-by-rendezvous PROPERTIES ENVIRONMENT UCX_RNDV_THRESH=1)
+# UCX warns of what is left in a worker. It logs an error when a peer that failed has gone.
+set_tests_properties(ucp-faults PROPERTIES FAIL_REGULAR_EXPRESSION "Sanitizer: ;UCX +WARN")
 set(tests ucp ucp-by-rendezvous choice nodes)
 
 # The same again on another UCX, since its protocols changed in 1.16.

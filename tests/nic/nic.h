@@ -59,6 +59,7 @@ typedef struct nic_settings {
     size_t fail_call;      /* This call fails with ENOMEM, */
     bool fail_late;        /* or with ETIMEDOUT, */
     const char *fail_verb; /* of this function, or if null of all that create, query or modify. */
+    bool (*fails)(const char *verb); /* If set, it decides in their place, on the data path too. */
 } nic_settings;
 
 typedef struct nic_counts {

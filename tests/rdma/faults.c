@@ -1,6 +1,7 @@
 /* Finding a port, and all that can go wrong with one, on the model NIC. */
 #include "model.h"
 #include "support/heap.h"
+#include "support/sweep.h"
 
 TestSuite(faults, .init = model_reset, .fini = model_check_leaks, .timeout = 120);
 
@@ -255,4 +256,43 @@ Test(faults, any_allocation_of_an_open_transport_may_fail_and_nothing_is_left)
         cr_assert(!heap.live && !nic_count().live, "allocation %ld", nth);
     }
     cr_assert_geq(errors, 6);
+}
+
+static gcoll_status open_end(const gcoll_bootstrap *bootstrap, const gcoll_config *config,
+                             gcoll_transport *transport)
+{
+    gcoll_config own = *config;
+    own.verbs_device = bootstrap->rank ? "mlx5_1" : "mlx5_0";
+    return (direct ? gcoll_mlx5_open : gcoll_verbs_open)(bootstrap, &options, &own, transport);
+}
+
+static void team_life(void)
+{
+    nic_set(&nic);
+    sweep_host_life(open_end, &settings);
+    cr_assert_eq(nic_count().live, 0, "call %zu, %s", sweep_point, sweep_failed);
+}
+
+Test(faults, any_verb_may_fail_in_a_team_and_no_data_is_wrong)
+{
+    nic.fails = sweep_fails;
+    for (int i = 0; i < 2; i++) {
+        direct = i;
+        cr_assert_gt(sweep_run(&(sweep_subject){.life = team_life}), 0);
+    }
+}
+
+/* Most on the direct path are its self-test's, so there it takes only some. */
+Test(faults, so_may_any_request)
+{
+    for (int i = 0; i < 2; i++) {
+        direct = i;
+        nic.fail_request = 0;
+        for (size_t faults = SIZE_MAX; faults != nic_count().faults;) {
+            faults = nic_count().faults;
+            sweep_point = nic.fail_request += direct && !getenv("TEST_STRESS") ? 23 : 1;
+            team_life();
+        }
+        cr_assert_gt(nic.fail_request, 10);
+    }
 }

@@ -61,9 +61,7 @@ cluster cluster_sim(int size, const gcoll_sim_config *network, const gcoll_confi
     return c;
 }
 
-typedef gcoll_status (*opener)(const gcoll_bootstrap *, const gcoll_config *, gcoll_transport *);
-
-static void open_all(opener open_one, int size, const gcoll_config *config,
+static void open_all(cluster_opener open_one, int size, const gcoll_config *config,
                      gcoll_transport *transports)
 {
     static table_seat table[CLUSTER_RANKS];

@@ -28,6 +28,9 @@ void cluster_add(cluster *c, const gcoll_transport *transport, int size,
                  const gcoll_config *config);
 gcoll_status cluster_settle(cluster *c);
 
+typedef gcoll_status (*cluster_opener)(const gcoll_bootstrap *, const gcoll_config *,
+                                       gcoll_transport *);
+
 /* Opens shm or cuda_ipc for each rank, with a bootstrap that serves one set at a time. */
 void cluster_open_shm(int size, const gcoll_config *config, gcoll_transport *transports);
 void cluster_open_ipc(int size, const gcoll_config *config, gcoll_transport *transports);

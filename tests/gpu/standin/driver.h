@@ -32,7 +32,7 @@ typedef enum need {
     NEED_NO_CAPTURE /* It is "potentially unsafe", so the thread's capture mode must allow it. */
 } need;
 
-CUresult enter(need needed);
+CUresult enter(need needed, const char *function);
 void leave(const CUresult *entered);
 size_t entries(void); /* How many calls there have been. */
 void lock_driver(void);
@@ -62,7 +62,7 @@ unsigned draw(unsigned limit);
 
 /* Holds the lock until the function returns, except while it waits for work. */
 #define ENTER(needed)                                                                              \
-    __attribute__((cleanup(leave))) const CUresult entered = enter(needed);                        \
+    __attribute__((cleanup(leave))) const CUresult entered = enter(needed, __func__);              \
     TRY(entered)
 
 /* context.c */

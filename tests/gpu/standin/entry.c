@@ -90,7 +90,7 @@ size_t entries(void)
     return calls;
 }
 
-CUresult enter(need needed)
+CUresult enter(need needed, const char *function)
 {
     lock_driver();
     calls++;
@@ -98,6 +98,8 @@ CUresult enter(need needed)
         chance = seed = gcoll_standin.seed;
         restart_scheduler();
     }
+    if (gcoll_standin.fails && gcoll_standin.fails(function))
+        return CUDA_ERROR_UNKNOWN;
     if (needed >= NEED_INIT && !gcoll_standin.inits)
         return CUDA_ERROR_NOT_INITIALIZED;
     if (needed < NEED_CONTEXT)
@@ -172,6 +174,7 @@ CUresult cuGetErrorName(CUresult error, const char **name)
         NAME(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
         NAME(CUDA_ERROR_CAPTURED_EVENT);
         NAME(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
+        NAME(CUDA_ERROR_UNKNOWN);
     default:
         *name = NULL;
         return CUDA_ERROR_INVALID_VALUE;

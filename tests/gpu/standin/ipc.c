@@ -120,7 +120,7 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *out, CUipcMemHandle handle, unsigned fl
     memcpy(&t, &handle, sizeof t);
     if (flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
         return refuse(CUDA_ERROR_INVALID_VALUE, "an import must enable peer access");
-    if (t.process == getpid())
+    if (t.process == getpid() && !gcoll_standin.imports_own)
         return refuse(CUDA_ERROR_INVALID_CONTEXT, "a process imports its own memory");
     if (t.device != current_context()->device && gcoll_standin.no_peer_access)
         return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;

@@ -39,6 +39,7 @@ typedef struct standin_state {
     int multiprocessors;    /* Of each device. Other processes have their own. */
     bool no_peer_access;    /* No device can reach another's memory. */
     bool broken_peers;      /* Access is granted, but kernels read all ones from other devices. */
+    bool imports_own;       /* A process may open its own IPC handles, to act as several. */
     bool no_dmabuf;         /* Device memory cannot be exported as a dmabuf. */
     bool reject_ptx;        /* Acts as if all PTX were too new. */
     bool out_of_memory;     /* Every allocation fails. */
@@ -48,6 +49,9 @@ typedef struct standin_state {
     unsigned edge_blocks;   /* If not 0, a kernel that cannot spin runs so many at each end. */
     uint64_t seed;          /* Of the scheduler, whose choices start afresh when it changes. */
     const char *replace[2]; /* In PTX that is loaded, each of the first becomes the second. */
+
+    /* If it is set and answers true, a call gives CUDA_ERROR_UNKNOWN and does nothing. */
+    bool (*fails)(const char *function);
 
     /* Counts. */
     size_t inits;

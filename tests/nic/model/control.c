@@ -60,8 +60,9 @@ void *refuse(int error)
 
 bool call_fails(const char *verb)
 {
-    if ((settings.fail_verb && strcmp(verb, settings.fail_verb) != 0) ||
-        ++calls != settings.fail_call)
+    if (settings.fails ? !settings.fails(verb)
+                       : (settings.fail_verb && strcmp(verb, settings.fail_verb) != 0) ||
+                             ++calls != settings.fail_call)
         return false;
     counts.faults++;
     errno = settings.fail_late ? ETIMEDOUT : ENOMEM;
@@ -70,7 +71,7 @@ bool call_fails(const char *verb)
 
 bool named_call_fails(const char *verb)
 {
-    return settings.fail_verb && call_fails(verb);
+    return (settings.fail_verb || settings.fails) && call_fails(verb);
 }
 
 bool request_fails(void)
