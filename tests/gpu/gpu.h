@@ -5,6 +5,7 @@
 #include <criterion/criterion.h>
 #include <cuda.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "standin/standin.h"
 #include "support/reference.h"
@@ -140,6 +141,15 @@ static inline void delay(CUstream stream)
         both = address_of(allocate(DEVICE, 2 * bytes));
     for (int i = 0; i < 100; i++)
         CU(cuMemcpyAsync(both, both + bytes, bytes, stream));
+}
+
+/* Polls a stream for a while, which is also what makes the stand-in run its work. */
+static inline void assert_keeps_running(CUstream stream)
+{
+    for (int i = 0; i < 50; i++) {
+        cr_assert_eq(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
+        usleep(1000);
+    }
 }
 
 /* A buffer between guard bytes, and what it should hold. */
