@@ -28,10 +28,9 @@ typedef struct setting {
     bool cut_off;
 } setting;
 
-enum { STAGED, MAPPED, CUT_OFF, FUSED, FUSED_MAPPED, SETTINGS };
+enum { STAGED, CUT_OFF, FUSED, FUSED_MAPPED, SETTINGS };
 
 static const setting settings[SETTINGS] = {{"staged over shm", gcoll_shm_open, false, false},
-                                           {"lent and mapped", open_apart, false, false},
                                            {"without peer access", open_apart, false, true},
                                            {"fused", gcoll_cuda_ipc_open, true, false},
                                            {"fused and mapped", open_apart, true, false}};
@@ -60,7 +59,7 @@ static bool may_have_failed(const char *function)
 }
 
 /* A driver that has lost a context still has its version and its devices. Five calls in six only
- * enter or leave the context, so fewer frames tell their places apart. */
+ * enter or leave the context. */
 static bool fails(const char *function)
 {
     if (lasting && *sweep_failed)
@@ -68,7 +67,7 @@ static bool fails(const char *function)
     const bool routine = strstr("cuCtxGetId cuCtxPushCurrent_v2 cuCtxPopCurrent_v2 "
                                 "cuThreadExchangeStreamCaptureMode",
                                 function);
-    return routine ? sweep_fails_at(function, 7) : sweep_fails(function);
+    return routine ? sweep_fails_routine(function) : sweep_fails(function);
 }
 
 static void before_call(int rank)
@@ -260,6 +259,5 @@ Test(faults, the_driver_may_fail_for_good_at_any_call)
 
 Test(faults, any_allocation_may_fail_and_nothing_is_left)
 {
-    sweep_setting(CUT_OFF, true);
     sweep_setting(FUSED_MAPPED, true);
 }

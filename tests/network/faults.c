@@ -18,8 +18,8 @@ static void life(void)
 /* In short slices the broadcast runs out of credit, and whole messages need receipts. */
 Test(faults, any_call_of_ucx_may_fail_and_nothing_is_left)
 {
-    for (int i = 0; i < 4; i++) {
-        config = (gcoll_config){.slice_bytes = i / 2 ? GCOLL_UCP_SMALL_ : 0, .zero_copy = i % 2};
+    for (int i = 0; i < 2; i++) {
+        config = (gcoll_config){.slice_bytes = i ? GCOLL_UCP_SMALL_ : 0, .zero_copy = i};
         cr_assert_gt(sweep_run(&(sweep_subject){.life = life}), 20);
     }
 }

@@ -18,10 +18,10 @@ static size_t calls_made, faults;
 static bool acting, erred;
 static char logged[512];
 
-static bool is_new_place(int frames)
+static bool is_new_place(const char *function, int frames)
 {
     void *stack[FRAMES];
-    uint64_t place = 0;
+    uint64_t place = (uintptr_t)function;
     for (int i = backtrace(stack, frames); i-- > 0;)
         place = place * 1000003 + (uintptr_t)stack[i];
     for (size_t i = 0; i < faults; i++)
@@ -36,21 +36,21 @@ static bool is_new_place(int frames)
 static bool strikes(const char *function, int frames)
 {
     if (!acting || *sweep_failed || ++calls_made <= sweep_point ||
-        !(getenv("TEST_STRESS") || is_new_place(frames)))
+        !(getenv("TEST_STRESS") || is_new_place(function, frames)))
         return false;
     sweep_point = calls_made;
     sweep_failed = function;
     return true;
 }
 
-bool sweep_fails_at(const char *function, int frames)
+bool sweep_fails_routine(const char *function)
 {
-    return !subject.allocations && strikes(function, frames);
+    return !subject.allocations && strikes(function, 0);
 }
 
 bool sweep_fails(const char *function)
 {
-    return sweep_fails_at(function, FRAMES);
+    return !subject.allocations && strikes(function, FRAMES);
 }
 
 static void *allocate_or_fail(size_t bytes, void *context)

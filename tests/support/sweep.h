@@ -26,9 +26,9 @@ extern const char *sweep_failed;                 /* and its name; "" until it ha
 /* Ends with a life in which nothing fails, and which must have no error. Gives how many had one. */
 size_t sweep_run(const sweep_subject *given);
 
-/* Whether a vendor's call is to fail. Its place is so many frames of the stack, or all of it. */
-bool sweep_fails_at(const char *function, int frames);
+/* Whether a vendor's call is to fail. Its place is its stack, or for a routine one its name. */
 bool sweep_fails(const char *function);
+bool sweep_fails_routine(const char *function);
 
 /* The steps of a life, outside which nothing fails. Each gives whether it went well on all ranks.
  * An error must have a sentence, and be no timeout. `test`, if any, is polled after `start`. */
