@@ -11,7 +11,7 @@ need = $(if $(shell command -v $(1)),,$(2))
 TOOLS = $(call need,$(CC),gcc libc6-dev) $(call need,cmake,cmake)
 TEST_TOOLS = $(TOOLS) libcriterion-dev $(call need,pkg-config,pkg-config) $(call need,python3,python3) \
     libucx-dev libibverbs-dev librdmacm-dev $(call need,ip,iproute2)
-CONFIGURE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
+CONFIGURE = cmake -S . -B $(BUILD) --log-level=NOTICE $(if $(MPICC),-DGCOLL_MPICC=$(MPICC)) $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
 .PHONY: all run test stress compare bench bench-ucx catalogue ptx gpu-bundle install clean configure configure-tests

@@ -31,3 +31,7 @@ else()
   gcoll_cuda_program(example-cuda-stream cuda_stream.cu)
   gcoll_cuda_program(example-cuda-graph cuda_graph.cu)
 endif()
+
+add_subdirectory(mpi)
+add_subdirectory(lightgbm)
+add_subdirectory(python)
