@@ -3,6 +3,7 @@
 #define GCOLL_CONFIG_H
 
 #include "event.h"
+#include "os/time.h"
 #include "rule.h"
 #include "settings/table.h"
 
@@ -151,7 +152,7 @@ gcoll_log_at_(const gcoll_config *c, gcoll_log_level level, const char *format, 
     if (c->log)
         c->log(level, sentence.text, c->context);
     else
-        fprintf(stderr, "gcoll: %s\n", sentence.text);
+        GCOLL_IF_HOSTED_(fprintf(stderr, "gcoll: %s\n", sentence.text), (void)0);
 }
 
 /* Reports a failure that no team is left to remember. */
@@ -164,6 +165,11 @@ static inline void gcoll_log_(const gcoll_config *c, const char *sentence)
 static inline void gcoll_warn_(const gcoll_config *c, const char *sentence)
 {
     gcoll_log_at_(c, GCOLL_LOG_WARN, "%s", sentence);
+}
+
+static inline uint64_t gcoll_config_now_(const gcoll_config *c)
+{
+    return c->clock ? c->clock(c->context) : gcoll_now_();
 }
 
 /* When a wait that begins `now` must end. A century is as good as never. */

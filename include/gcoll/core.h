@@ -28,6 +28,8 @@ static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int ra
         return "a transport needs from 16 to 64 tag bits";
     if (size < 1 || size > GCOLL_MAX_RANKS_ || rank < 0 || rank >= size)
         return "a team has from 1 to 2^24 ranks, which are numbered from 0";
+    if (!__STDC_HOSTED__ && (!c->allocator.allocate || !c->clock))
+        return "a freestanding build needs the config's allocator and clock";
     if (c->device < 0)
         return "device must be 0 or GCOLL_CUDA_DEVICE(n)";
     for (const gcoll_rule *rule = c->rules; rule && rule->algorithm; rule++)
@@ -39,8 +41,8 @@ static inline const char *gcoll_creation_fault_(const gcoll_transport *t, int ra
 /* Closes a transport that no team came to own. Nothing was posted on it. */
 static inline void gcoll_close_unused_(const gcoll_transport *t, const gcoll_config *c)
 {
-    const uint64_t deadline = gcoll_deadline_(gcoll_now_(), c->timeout);
-    while (t->close && t->close(t->context) == GCOLL_IN_PROGRESS && gcoll_now_() < deadline)
+    const uint64_t deadline = gcoll_deadline_(gcoll_config_now_(c), c->timeout);
+    while (t->close && t->close(t->context) == GCOLL_IN_PROGRESS && gcoll_config_now_(c) < deadline)
         gcoll_doze_(c);
 }
 

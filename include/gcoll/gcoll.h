@@ -6,7 +6,7 @@
 #include "defaults.h"
 #include "enqueue.h"
 
-#ifdef __linux__
+#if __STDC_HOSTED__ && defined(__linux__)
 #include "cuda/device.h"
 #endif
 
@@ -16,7 +16,7 @@ GCOLL_API gcoll_status gcoll_team_create_start(const gcoll_transport *transport,
                                                const gcoll_config *config, gcoll_team **team)
 {
     gcoll_builtins_ builtins = {gcoll_fill_rulebook_, NULL};
-#ifdef __linux__
+#if __STDC_HOSTED__ && defined(__linux__)
     builtins.make_device = gcoll_cuda_make_device_;
 #endif
     return gcoll_create_start_(transport, rank, size, config, &builtins, team);

@@ -2,12 +2,8 @@
 #ifndef GCOLL_UTIL_H
 #define GCOLL_UTIL_H
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "collective.h"
+#include "os/libc.h"
 
 /* Returns from the caller unless `call` gives GCOLL_OK. */
 #define GCOLL_TRY_(call)                                                                           \
@@ -70,14 +66,15 @@ static inline uint64_t gcoll_hash_(uint64_t hash, const void *data, size_t bytes
 
 static inline void *gcoll_allocate_(const gcoll_allocator *allocator, size_t bytes)
 {
-    return allocator->allocate ? allocator->allocate(bytes, allocator->context) : malloc(bytes);
+    return allocator->allocate ? allocator->allocate(bytes, allocator->context)
+                               : GCOLL_IF_HOSTED_(malloc(bytes), NULL);
 }
 
 /* From calloc, pages that are never used take no memory. */
 static inline void *gcoll_allocate_zeroed_(const gcoll_allocator *allocator, size_t bytes)
 {
     if (!allocator->allocate)
-        return calloc(1, bytes);
+        return GCOLL_IF_HOSTED_(calloc(1, bytes), NULL);
     void *pointer = gcoll_allocate_(allocator, bytes);
     return pointer ? memset(pointer, 0, bytes) : NULL;
 }
@@ -85,7 +82,7 @@ static inline void *gcoll_allocate_zeroed_(const gcoll_allocator *allocator, siz
 static inline void gcoll_release_(const gcoll_allocator *allocator, void *pointer)
 {
     if (!allocator->allocate)
-        free(pointer);
+        GCOLL_IF_HOSTED_(free(pointer), (void)0);
     else if (pointer && allocator->release)
         allocator->release(pointer, allocator->context);
 }

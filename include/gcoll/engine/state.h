@@ -292,7 +292,7 @@ struct gcoll_engine_ {
 
 static inline uint64_t gcoll_engine_now_(const gcoll_engine_ *e)
 {
-    return e->config.clock ? e->config.clock(e->config.context) : gcoll_now_();
+    return gcoll_config_now_(&e->config);
 }
 
 static inline double gcoll_timeout_(const gcoll_request *r)

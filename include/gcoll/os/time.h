@@ -1,16 +1,20 @@
-/* Reading the clock and giving up the core. Off Linux, ISO C's clock serves and waits spin. */
+/* Reading the clock and giving up the core. Off Linux, ISO C's clock serves and waits spin. A
+ * freestanding build has only the config's clock. */
 #ifndef GCOLL_OS_TIME_H
 #define GCOLL_OS_TIME_H
 
 #include <stdint.h>
-#include <time.h>
 
+#if __STDC_HOSTED__
+#include <time.h>
 #ifdef __linux__
 #include "linux.h"
+#endif
 #endif
 
 static inline uint64_t gcoll_now_(void)
 {
+#if __STDC_HOSTED__
     struct timespec now;
 #ifdef __linux__
     gcoll_clock_gettime_(GCOLL_CLOCK_MONOTONIC_, &now);
@@ -18,6 +22,9 @@ static inline uint64_t gcoll_now_(void)
     timespec_get(&now, TIME_UTC);
 #endif
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+#else
+    return 0;
+#endif
 }
 
 /* Lets the core's other hardware thread run. */
@@ -32,7 +39,7 @@ static inline void gcoll_relax_(void)
 
 static inline void gcoll_yield_(void)
 {
-#ifdef __linux__
+#if __STDC_HOSTED__ && defined(__linux__)
     sched_yield();
 #endif
 }
@@ -40,7 +47,7 @@ static inline void gcoll_yield_(void)
 /* Ends early on a signal, or when `descriptor`, which may be -1, turns readable. */
 static inline void gcoll_sleep_(int descriptor, uint64_t nanoseconds)
 {
-#ifdef __linux__
+#if __STDC_HOSTED__ && defined(__linux__)
     struct pollfd watched = {descriptor, POLLIN, 0};
     const struct timespec time = {(time_t)(nanoseconds / 1000000000),
                                   (long)(nanoseconds % 1000000000)};

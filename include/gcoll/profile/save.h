@@ -133,7 +133,7 @@ __attribute__((cold)) static inline void gcoll_record_(const gcoll_config *c, in
     r->born = gcoll_read_ancestor_(r->process).started;
     snprintf(r->host, sizeof r->host, "%s", uname(&machine) ? "" : machine.nodename);
     timespec_get(&day, TIME_UTC);
-    const uint64_t now = c->clock ? c->clock(c->context) : gcoll_now_();
+    const uint64_t now = gcoll_config_now_(c);
     r->epoch_us = day.tv_sec * 1000000 + day.tv_nsec / 1000 - (int64_t)(now / 1000);
     for (int copy = 1; copy == 1 || gcoll_is_own_profile_(r); copy++)
         gcoll_name_profile_(r, copy);

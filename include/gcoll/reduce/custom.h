@@ -2,8 +2,7 @@
 #ifndef GCOLL_REDUCE_CUSTOM_H
 #define GCOLL_REDUCE_CUSTOM_H
 
-#include <string.h>
-
+#include "../os/libc.h"
 #include "pass.h"
 
 /* out = in[0] op (in[1] op (in[2] ...)), on host memory. `apply` takes the lower ranks on its left

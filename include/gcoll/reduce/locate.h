@@ -2,8 +2,7 @@
 #ifndef GCOLL_REDUCE_LOCATE_H
 #define GCOLL_REDUCE_LOCATE_H
 
-#include <string.h>
-
+#include "../os/libc.h"
 #include "pass.h"
 
 /* How to turn a value's bits, moved to the top of a word, into a key: the least key wins. */

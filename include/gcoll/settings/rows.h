@@ -2,8 +2,6 @@
 #ifndef GCOLL_SETTINGS_ROWS_H
 #define GCOLL_SETTINGS_ROWS_H
 
-#include <assert.h>
-
 #include "../config.h"
 
 typedef enum gcoll_setting_type_ {
@@ -48,8 +46,8 @@ typedef union gcoll_value_ {
 
 #define GCOLL_WIDTH_OF_(member, ...) sizeof(((gcoll_value_ *)0)->member)
 #define GCOLL_CHECK_WIDTH_(type, field, name, parser, ...)                                         \
-    static_assert(sizeof(type) == GCOLL_WIDTH_OF_ parser,                                          \
-                  "the parser and the field of " #name " differ in width");
+    GCOLL_STATIC_ASSERT_(sizeof(type) == GCOLL_WIDTH_OF_ parser,                                   \
+                         "the parser and the field of " #name " differ in width");
 GCOLL_SETTINGS_(GCOLL_CHECK_WIDTH_)
 
 typedef struct gcoll_setting_ {

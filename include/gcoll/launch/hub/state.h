@@ -48,7 +48,7 @@ static inline uint64_t gcoll_hub_now_(const gcoll_hub_ *hub)
 {
     if (gcoll_is_aborted_(hub->config))
         return UINT64_MAX;
-    return hub->config->clock ? hub->config->clock(hub->config->context) : gcoll_now_();
+    return gcoll_config_now_(hub->config);
 }
 
 static inline uint64_t gcoll_hub_age_ms_(const gcoll_hub_ *hub)

@@ -131,7 +131,7 @@ typedef struct gcoll_mc_ {
 
 static inline uint64_t gcoll_mc_now_(const gcoll_mc_ *m)
 {
-    return m->config.clock ? m->config.clock(m->config.context) : gcoll_now_();
+    return gcoll_config_now_(&m->config);
 }
 
 /* Sets an alarm that is 0, and tells whether it has rung. */
