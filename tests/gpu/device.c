@@ -1,4 +1,4 @@
-/* cuda/device.h against the contract of engine/device.h. */
+/* cuda/device.h against the contract of gcoll/device.h. */
 #include "fixture.h"
 
 TestSuite(device, .init = make_device, .fini = close_device, .timeout = 120);

@@ -2,7 +2,7 @@
 #ifndef GCOLL_CUDA_KERNELS_H
 #define GCOLL_CUDA_KERNELS_H
 
-#include "../engine/device.h"
+#include "../device.h"
 #include "driver.h"
 #include "ptx.h"
 

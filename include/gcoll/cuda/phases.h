@@ -3,7 +3,7 @@
 #ifndef GCOLL_CUDA_PHASES_H
 #define GCOLL_CUDA_PHASES_H
 
-#include "../engine/links.h"
+#include "../links.h"
 #include "ptx.h"
 
 enum {

@@ -6,10 +6,10 @@
 #define GCOLL_ENGINE_STATE_H
 
 #include "../args.h"
+#include "../links.h"
 #include "../os/stopwatch.h"
 #include "../transport.h"
 #include "choose.h"
-#include "links.h"
 #include "program.h"
 #include "spans.h"
 

@@ -2,7 +2,7 @@
 #ifndef GCOLL_TRANSPORT_MIXED_H
 #define GCOLL_TRANSPORT_MIXED_H
 
-#include "../engine/links.h"
+#include "../links.h"
 #include "../os/watch.h"
 #include "../transport.h"
 

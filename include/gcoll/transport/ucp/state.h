@@ -6,7 +6,7 @@
 #ifndef GCOLL_TRANSPORT_UCP_STATE_H
 #define GCOLL_TRANSPORT_UCP_STATE_H
 
-#include "../../engine/device.h"
+#include "../../device.h"
 #include "../gather.h"
 #include "../queue.h"
 #include "library.h"

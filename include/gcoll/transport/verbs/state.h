@@ -10,7 +10,7 @@
 #ifndef GCOLL_TRANSPORT_VERBS_STATE_H
 #define GCOLL_TRANSPORT_VERBS_STATE_H
 
-#include "../../engine/device.h"
+#include "../../device.h"
 #include "../early.h"
 #include "../gather.h"
 #include "../queue.h"

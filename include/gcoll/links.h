@@ -1,8 +1,8 @@
 /* What the engine asks of a transport that links the GPUs of a node. cuda_ipc.h provides it. */
-#ifndef GCOLL_ENGINE_LINKS_H
-#define GCOLL_ENGINE_LINKS_H
+#ifndef GCOLL_LINKS_H
+#define GCOLL_LINKS_H
 
-#include "../config.h"
+#include "config.h"
 #include "device.h"
 
 /* A collective for a fused kernel. */

@@ -1,9 +1,9 @@
 /* What the engine asks of a GPU. cuda/device.h provides it. */
-#ifndef GCOLL_ENGINE_DEVICE_H
-#define GCOLL_ENGINE_DEVICE_H
+#ifndef GCOLL_DEVICE_H
+#define GCOLL_DEVICE_H
 
-#include "../reduce/pass.h"
-#include "../util.h"
+#include "reduce/pass.h"
+#include "util.h"
 
 enum { GCOLL_DEVICE_OPERANDS_ = 64 }; /* The most that one pass on a device takes. */
 
