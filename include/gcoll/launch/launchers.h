@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "ancestors.h"
+#include "../os/ancestors.h"
 #include "variables.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "../launch/ancestors.h"
+#include "../os/ancestors.h"
 #include "../os/time.h"
 #include "json.h"
 

@@ -1,6 +1,6 @@
 /* What /proc shows of the processes that led to this one. */
-#ifndef GCOLL_LAUNCH_ANCESTORS_H
-#define GCOLL_LAUNCH_ANCESTORS_H
+#ifndef GCOLL_OS_ANCESTORS_H
+#define GCOLL_OS_ANCESTORS_H
 
 #include "../util.h"
 
