@@ -6,12 +6,20 @@
 #include "settings.h"
 #include "transport/choice.h"
 
+/* A world has no multicast unless it is asked for. */
+static inline gcoll_config gcoll_world_config_(const gcoll_reading_ *reading)
+{
+    gcoll_config c = gcoll_config_complete_(&reading->config);
+    c.multicast = c.multicast ? c.multicast : GCOLL_OFF;
+    return c;
+}
+
 static inline gcoll_status gcoll_join_start_(const gcoll_bootstrap *bootstrap,
                                              const gcoll_reading_ *reading, gcoll_team **team)
 {
     const gcoll_config c = gcoll_world_config_(reading);
     gcoll_transport transport;
-    GCOLL_TRY_(gcoll_choice_open_(bootstrap, reading, &transport));
+    GCOLL_TRY_(gcoll_choice_open_(bootstrap, &c, reading->status, reading->error.text, &transport));
     gcoll_tell_settings_(&reading->config, bootstrap->rank);
     return gcoll_team_create_start(&transport, bootstrap->rank, bootstrap->size, &c, team);
 }

@@ -4,7 +4,7 @@
 #ifndef GCOLL_TRANSPORT_CHOICE_H
 #define GCOLL_TRANSPORT_CHOICE_H
 
-#include "../settings/reading.h"
+#include "../settings/values.h"
 #include "choice/far.h"
 #include "choice/nodes.h"
 #include "cuda_ipc.h"
@@ -297,43 +297,35 @@ static inline const char *gcoll_choice_error_(void *context)
     return ((gcoll_choice_ *)context)->error.text;
 }
 
-/* A world has no multicast unless it is asked for. */
-static inline gcoll_config gcoll_world_config_(const gcoll_reading_ *reading)
-{
-    gcoll_config c = gcoll_config_complete_(&reading->config);
-    c.multicast = c.multicast ? c.multicast : GCOLL_OFF;
-    return c;
-}
-
 /* A bad setting goes in the report, so that all ranks fail with it. */
-static inline void gcoll_choice_take_(gcoll_choice_ *c, const gcoll_reading_ *reading)
+static inline void gcoll_choice_take_(gcoll_choice_ *c, gcoll_status status, const char *why)
 {
-    if (reading->status != GCOLL_OK)
-        c->report.status = GCOLL_FAIL_(&c->report.why, reading->status, "on rank %d, %.380s",
-                                       c->bootstrap.rank, reading->error.text);
+    if (status != GCOLL_OK)
+        c->report.status =
+            GCOLL_FAIL_(&c->report.why, status, "on rank %d, %.380s", c->bootstrap.rank, why);
     gcoll_parse_names_(gcoll_text_of_(c->config.transports), GCOLL_TRANSPORT_NAMES_, &c->named);
     c->report.words[1] = (uint64_t)c->config.multicast << 32 | c->named;
 }
 
-/* The reading must last until the transport is closed. */
+/* The config's texts must last until the transport is closed. `status` is how the reading of its
+ * settings went, and `why` the sentence if that failed. */
 __attribute__((cold)) static inline gcoll_status
-gcoll_choice_open_(const gcoll_bootstrap *bootstrap, const gcoll_reading_ *reading,
-                   gcoll_transport *transport)
+gcoll_choice_open_(const gcoll_bootstrap *bootstrap, const gcoll_config *complete,
+                   gcoll_status status, const char *why, gcoll_transport *transport)
 {
-    const gcoll_config complete = gcoll_world_config_(reading);
     gcoll_bootstrap b;
-    GCOLL_TRY_(gcoll_adopt_bootstrap_(&b, bootstrap, &complete, transport));
+    GCOLL_TRY_(gcoll_adopt_bootstrap_(&b, bootstrap, complete, transport));
     gcoll_choice_ *c = (gcoll_choice_ *)gcoll_allocate_zeroed_(
-        &complete.allocator, sizeof *c + (size_t)b.size * (sizeof c->report + sizeof *c->nodes));
+        &complete->allocator, sizeof *c + (size_t)b.size * (sizeof c->report + sizeof *c->nodes));
     if (!c)
-        return gcoll_log_(&complete, "no memory to meet the other ranks"), GCOLL_ERR_MEMORY;
+        return gcoll_log_(complete, "no memory to meet the other ranks"), GCOLL_ERR_MEMORY;
     c->given = c->bootstrap = b;
     c->bootstrap.allgather = gcoll_choice_relay_;
     c->bootstrap.context = c;
     c->reports = (gcoll_report_ *)(c + 1);
     c->nodes = (int *)(c->reports + b.size);
-    c->config = complete;
-    gcoll_choice_take_(c, reading);
+    c->config = *complete;
+    gcoll_choice_take_(c, status, why);
     uint64_t secret; /* Nobody is to send to it. */
     if (gcoll_shm_listen_(&c->report.words[0], &secret, &c->socket) &&
         !gcoll_choice_is_far_only_(c))

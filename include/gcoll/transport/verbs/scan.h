@@ -3,7 +3,7 @@
 #ifndef GCOLL_TRANSPORT_VERBS_SCAN_H
 #define GCOLL_TRANSPORT_VERBS_SCAN_H
 
-#include "../../launch/variables.h"
+#include "../../settings/numbers.h"
 #include "../../settings/rows.h"
 #include "port.h"
 
@@ -150,9 +150,10 @@ static inline const char *gcoll_port_objection_(const gcoll_port_ *p, int *only)
 {
     const gcoll_config *c = &p->config;
     const char *colon = c->verbs_device ? strchr(c->verbs_device, ':') : NULL;
-    *only = colon ? gcoll_parse_number_(colon + 1, UINT8_MAX) : 0;
-    if (colon && *only < 1)
+    size_t port = 0;
+    if (colon && (!gcoll_parse_whole_(gcoll_text_of_(colon + 1), UINT8_MAX, &port) || !port))
         return "verbs_device must be as in \"mlx5_0\" or \"mlx5_0:1\"";
+    *only = (int)port;
     if (p->options.pd && p->options.pd->context != p->options.context)
         return "the protection domain that is lent is of another context";
     return NULL;
@@ -174,7 +175,7 @@ static inline void gcoll_port_init_(gcoll_port_ *p, const gcoll_verbs_options *o
 /* The port is to be closed even if this fails. */
 static inline gcoll_status gcoll_port_open_(gcoll_port_ *p)
 {
-    int only;
+    int only = 0;
     GCOLL_TRY_(gcoll_config_check_(&p->config, &p->error));
     const char *objection = gcoll_port_objection_(p, &only);
     if (objection)
