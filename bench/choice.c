@@ -12,7 +12,7 @@ void choice_load(choice *c, const cli *program, const char *file)
         count++;
     for (const gcoll_algorithm *const *a = load_algorithms(program, file, c->library); *a; a++) {
         const bool built_in = gcoll_algorithm_find((*a)->collective, (*a)->name);
-        if (built_in || gcoll_algorithm_among(c->own, (*a)->collective, (*a)->name))
+        if (built_in || gcoll_algorithm_among_(c->own, (*a)->collective, (*a)->name))
             cli_refuse(program, "%s: %s already has %s algorithm called '%s'", file,
                        gcoll_collective_name((*a)->collective),
                        built_in ? "a built-in" : "a loaded", (*a)->name);

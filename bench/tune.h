@@ -166,7 +166,7 @@ static bool tune_replaces(const tuning *t, const gcoll_rule *rule)
 {
     const sweep *s = t->sweep;
     size_t counts[MOST_SIZES];
-    if (!gcoll_algorithm_among(t->fielded, rule->algorithm->collective, rule->algorithm->name) ||
+    if (!gcoll_algorithm_among_(t->fielded, rule->algorithm->collective, rule->algorithm->name) ||
         rule->conditions != t->scope.conditions || rule->min_ranks != t->scope.min_ranks ||
         rule->max_ranks != t->scope.max_ranks)
         return false;

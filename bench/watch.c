@@ -48,7 +48,7 @@ static void catch_signals(void)
 
 static void write_watched(gcoll_plan *p)
 {
-    const gcoll_algorithm *a = gcoll_algorithm_among(originals, p->collective, p->name_);
+    const gcoll_algorithm *a = gcoll_algorithm_among_(originals, p->collective, p->name_);
     snprintf(note, sizeof note,
              "%s: %s %s (%d rank%s, root %d, radix %d%s): while rank %d wrote its plan, there was ",
              program_invocation_short_name, gcoll_collective_name(a->collective), a->name, p->size,

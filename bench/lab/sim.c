@@ -114,7 +114,7 @@ static void settle_teams(request *r)
 {
     const gcoll_network *n = &r->model.network;
     const bool torus = n->topology == GCOLL_TORUS;
-    const long long seats = (long long)gcoll_torus_nodes(n) * n->ranks_per_node;
+    const long long seats = (long long)gcoll_torus_nodes_(n) * n->ranks_per_node;
     if (seats > GCOLL_SIMULATOR_MAX_RANKS)
         cli_refuse(&program, "the torus holds %lld ranks, and the simulator takes %d", seats,
                    GCOLL_SIMULATOR_MAX_RANKS);

@@ -101,7 +101,7 @@ static bool parse_torus(gcoll_network *n, const char *text)
     for (int d = 0; d < GCOLL_TORUS_MAX_DIMENSIONS; d++, text++) {
         n->extents[d] = parse_extent(&text, 1);
         if (!n->extents[d] || *text != 'x')
-            return n->extents[d] && !*text && gcoll_torus_nodes(n) <= GCOLL_SIMULATOR_MAX_RANKS;
+            return n->extents[d] && !*text && gcoll_torus_nodes_(n) <= GCOLL_SIMULATOR_MAX_RANKS;
     }
     return false;
 }

@@ -56,10 +56,10 @@ GCOLL_API bool gcoll_algorithm_takes(const gcoll_algorithm *algorithm, int size)
            !(algorithm->traits & GCOLL_NEEDS_EVEN_SIZE && size % 2 && size > 1);
 }
 
-/** The algorithm of that name for `collective`, in a list that ends with null; or null. */
-GCOLL_API const gcoll_algorithm *gcoll_algorithm_among(const gcoll_algorithm *const *list,
-                                                       gcoll_collective collective,
-                                                       const char *name)
+/* The algorithm of that name for `collective`, in a list that ends with null; or null. */
+static inline const gcoll_algorithm *gcoll_algorithm_among_(const gcoll_algorithm *const *list,
+                                                            gcoll_collective collective,
+                                                            const char *name)
 {
     for (; list && name && *list; list++)
         if ((*list)->collective == gcoll_collective_base(collective) && (*list)->name &&

@@ -39,7 +39,7 @@ GCOLL_API gcoll_status gcoll_team_algorithm(gcoll_team *team, gcoll_collective c
     GCOLL_TRY_(gcoll_team_accepts_(team, name, "name"));
     GCOLL_TRY_(gcoll_team_accepts_(team, algorithm, "algorithm"));
     const gcoll_algorithm *found =
-        gcoll_algorithm_among(team->engine->config.algorithms, collective, name);
+        gcoll_algorithm_among_(team->engine->config.algorithms, collective, name);
     found = found ? found : gcoll_algorithm_find(collective, name);
     if (!found)
         return GCOLL_FAIL_(&team->error, GCOLL_ERR_ARGUMENT,

@@ -28,12 +28,12 @@ GCOLL_API void gcoll_bruck_alltoall_plan(gcoll_plan *p)
 {
     const int n = p->size, r = p->rank;
     gcoll_copy(p, gcoll_in(r), gcoll_out(r));
-    for (int w = 1; w < n; w = gcoll_next_weight(p, w)) {
+    for (int w = 1; w < n; w = gcoll_next_weight_(p, w)) {
         for (int i = w; i < n; i++) {
             const int hop = i / w % p->radix * w;
             if (hop) {
                 gcoll_send(p, r + hop, gcoll_bruck_slot_(p, i, w));
-                gcoll_recv(p, r - hop, gcoll_bruck_slot_(p, i, gcoll_next_weight(p, w)));
+                gcoll_recv(p, r - hop, gcoll_bruck_slot_(p, i, gcoll_next_weight_(p, w)));
             }
         }
         gcoll_round(p);
@@ -47,8 +47,8 @@ GCOLL_API void gcoll_bruck_allgather_plan(gcoll_plan *p)
 {
     const int n = p->size, r = p->rank;
     gcoll_copy(p, gcoll_in(r), gcoll_out(r));
-    for (int w = 1; w < n; w = gcoll_next_weight(p, w)) {
-        for (int hop = w; hop < gcoll_next_weight(p, w); hop += w) {
+    for (int w = 1; w < n; w = gcoll_next_weight_(p, w)) {
+        for (int hop = w; hop < gcoll_next_weight_(p, w); hop += w) {
             const int count = w < n - hop ? w : n - hop;
             gcoll_send(p, r - hop, w > 1 ? gcoll_range(gcoll_out(r), count, 1) : gcoll_in(r));
             gcoll_recv(p, r + hop, gcoll_range(gcoll_out(r + hop), count, 1));

@@ -99,7 +99,7 @@ GCOLL_API const gcoll_algorithm *const *gcoll_algorithms(void)
 /** The built-in algorithm of that name for `collective`, or null if there is none. */
 GCOLL_API const gcoll_algorithm *gcoll_algorithm_find(gcoll_collective collective, const char *name)
 {
-    return gcoll_algorithm_among(gcoll_algorithms(), collective, name);
+    return gcoll_algorithm_among_(gcoll_algorithms(), collective, name);
 }
 
 #endif

@@ -8,8 +8,8 @@
  *  the ranks that a rank has heard of. */
 GCOLL_API void gcoll_dissemination_barrier_plan(gcoll_plan *p)
 {
-    for (int w = 1; w < p->size; w = gcoll_next_weight(p, w)) {
-        for (int hop = w; hop < gcoll_next_weight(p, w); hop += w) {
+    for (int w = 1; w < p->size; w = gcoll_next_weight_(p, w)) {
+        for (int hop = w; hop < gcoll_next_weight_(p, w); hop += w) {
             gcoll_send(p, p->rank + hop, gcoll_token());
             gcoll_recv(p, p->rank - hop, gcoll_token());
         }

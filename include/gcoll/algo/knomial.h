@@ -16,7 +16,7 @@ static inline gcoll_knomial_ gcoll_knomial_of_(const gcoll_plan *p, int rank)
     const int v = gcoll_wrap_(rank - p->root, p->size);
     int w = 1;
     while (w < p->size && v / w % p->radix == 0)
-        w = gcoll_next_weight(p, w);
+        w = gcoll_next_weight_(p, w);
     const gcoll_knomial_ tree = {rank - v / w % p->radix * w, w < p->size - v ? w : p->size - v};
     return tree;
 }
@@ -26,13 +26,13 @@ GCOLL_API void gcoll_knomial_bcast_plan(gcoll_plan *p)
 {
     const gcoll_knomial_ tree = gcoll_knomial_of_(p, p->rank);
     int w = 1;
-    while (gcoll_next_weight(p, w) < tree.span)
+    while (gcoll_next_weight_(p, w) < tree.span)
         w *= p->radix;
     if (p->rank != p->root)
         gcoll_recv(p, tree.parent, gcoll_out(0));
     for (; w > 0; w /= p->radix) {
         gcoll_round(p);
-        for (int hop = w; hop < gcoll_next_weight(p, w) && hop < tree.span; hop += w)
+        for (int hop = w; hop < gcoll_next_weight_(p, w) && hop < tree.span; hop += w)
             gcoll_send(p, p->rank + hop, gcoll_out(0));
     }
 }

@@ -41,7 +41,7 @@ static inline void gcoll_knomial_deal_(gcoll_plan *p, int buffer)
     const gcoll_knomial_ tree = gcoll_knomial_of_(p, p->rank);
     const int r = p->rank;
     int w = 1;
-    while (gcoll_next_weight(p, w) < tree.span)
+    while (gcoll_next_weight_(p, w) < tree.span)
         w *= p->radix;
     if (r != p->root) {
         gcoll_recv(p, tree.parent, gcoll_out(r));
@@ -49,7 +49,7 @@ static inline void gcoll_knomial_deal_(gcoll_plan *p, int buffer)
     }
     for (; w > 0; w /= p->radix) {
         gcoll_round(p);
-        for (int hop = w; hop < gcoll_next_weight(p, w) && hop < tree.span; hop += w) {
+        for (int hop = w; hop < gcoll_next_weight_(p, w) && hop < tree.span; hop += w) {
             const int span = w < tree.span - hop ? w : tree.span - hop;
             gcoll_send(p, r + hop, gcoll_knomial_blocks_(p, buffer, r + hop, span));
         }
@@ -81,9 +81,9 @@ GCOLL_API void gcoll_scatter_allgather_bcast_plan(gcoll_plan *p)
     const int r = p->rank;
     gcoll_split(p, p->size);
     gcoll_knomial_deal_(p, GCOLL_OUT_);
-    for (int w = 1; w < p->size; w = gcoll_next_weight(p, w)) {
+    for (int w = 1; w < p->size; w = gcoll_next_weight_(p, w)) {
         gcoll_round(p);
-        for (int hop = w; hop < gcoll_next_weight(p, w); hop += w) {
+        for (int hop = w; hop < gcoll_next_weight_(p, w); hop += w) {
             gcoll_send(p, r - hop, gcoll_knomial_lacks_(p, r - hop, hop, w));
             gcoll_recv(p, r + hop, gcoll_knomial_lacks_(p, r, hop, w));
         }

@@ -16,7 +16,7 @@ static inline gcoll_subtree_ gcoll_subtree_of_(const gcoll_plan *p, int rank)
 {
     gcoll_subtree_ tree = {rank, rank + 1, rank};
     for (int w = 1; w < p->size;) {
-        w = gcoll_next_weight(p, w);
+        w = gcoll_next_weight_(p, w);
         const int first = rank - rank % w;
         tree.parent = p->root / w == rank / w ? p->root : first;
         if (tree.parent != rank)

@@ -51,8 +51,8 @@ typedef struct gcoll_scenario {
     size_t max_steps; /**< About the most that all ranks' plans may have together; 0 for any. */
 } gcoll_scenario;
 
-/** How many nodes a torus has; over GCOLL_SIMULATOR_MAX_RANKS, some number that is too. */
-GCOLL_API int gcoll_torus_nodes(const gcoll_network *network)
+/* How many nodes a torus has; over GCOLL_SIMULATOR_MAX_RANKS, some number that is too. */
+static inline int gcoll_torus_nodes_(const gcoll_network *network)
 {
     size_t nodes = 1;
     for (int d = 0; d < GCOLL_TORUS_MAX_DIMENSIONS && network->extents[d]; d++)
@@ -82,7 +82,7 @@ static inline gcoll_status gcoll_network_check_(gcoll_network *n, int size, gcol
     if (n->topology == GCOLL_FAT_TREE && (n->radix < 2 || !gcoll_is_cost_(n->taper - 1)))
         return GCOLL_FAIL_(error, GCOLL_ERR_ARGUMENT,
                            "a fat tree needs a radix of 2 or more and a taper of 1 or more");
-    if (n->topology == GCOLL_TORUS && gcoll_torus_nodes(n) != gcoll_network_nodes_(n, size))
+    if (n->topology == GCOLL_TORUS && gcoll_torus_nodes_(n) != gcoll_network_nodes_(n, size))
         return GCOLL_FAIL_(error, GCOLL_ERR_ARGUMENT,
                            "the torus's extents must multiply to the team's %d nodes",
                            gcoll_network_nodes_(n, size));
