@@ -11,6 +11,13 @@
 #define GCOLL_VERSION_MINOR 1
 #define GCOLL_VERSION_PATCH 0
 
+/** A version as one number, which `#if` can compare. */
+#define GCOLL_MAKE_VERSION(major, minor, patch) (1000000 * (major) + 1000 * (minor) + (patch))
+
+/** The version of these headers, in that form. */
+#define GCOLL_VERSION                                                                              \
+    GCOLL_MAKE_VERSION(GCOLL_VERSION_MAJOR, GCOLL_VERSION_MINOR, GCOLL_VERSION_PATCH)
+
 /** The linkage of every public function. */
 #ifndef GCOLL_API
 #define GCOLL_API static inline
@@ -94,6 +101,13 @@ typedef struct gcoll_allocator {
     void (*release)(void *pointer, void *context);  /**< Never given null. */
     void *context;                                  /**< Passed to both. */
 } gcoll_allocator;
+
+/** The GCOLL_VERSION that this function was compiled with: for a caller of libgcoll.so, the
+ *  library's. */
+GCOLL_API int gcoll_version(void)
+{
+    return GCOLL_VERSION;
+}
 
 /** The size of an element in bytes, or 0 if `type` is none. */
 GCOLL_API size_t gcoll_type_size(gcoll_type type)
