@@ -30,6 +30,8 @@ typedef struct gcoll_datagrams {
     const char *(*error)(void *context);
     /** Leaves the group, if it was joined, and frees the service. */
     void (*close)(void *context);
+
+    void *spare_[4]; /* As in gcoll_transport. */
 } gcoll_datagrams;
 
 #endif

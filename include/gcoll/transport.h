@@ -97,6 +97,10 @@ typedef struct gcoll_transport {
     /* Once `connect` has ended: closes this transport, and gives the one that takes its place and,
      * unless `nodes` is null, each rank's node. Such a one needs no other function but `close`. */
     void (*give_way_)(void *context, struct gcoll_transport *chosen, int *nodes);
+
+    /* New entries take the place of these. The size stays, since an `_open` function of a newer
+     * libgcoll.so writes a whole transport into its caller's memory. */
+    void *spare_[8];
 } gcoll_transport;
 
 /** All that the shipped transports need to find their peers. */

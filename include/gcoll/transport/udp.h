@@ -146,10 +146,15 @@ GCOLL_API gcoll_status gcoll_udp_open(const gcoll_config *config, gcoll_datagram
     gcoll_udp_ *u = (gcoll_udp_ *)gcoll_allocate_zeroed_(&c.allocator, sizeof *u);
     if (!u)
         return gcoll_log_(&c, "no memory for UDP"), GCOLL_ERR_MEMORY;
-    const gcoll_datagrams made = {sizeof made,      u,
-                                  gcoll_udp_join_,  gcoll_udp_send_,
-                                  gcoll_udp_recv_,  gcoll_udp_arm_,
-                                  gcoll_udp_error_, gcoll_udp_close_};
+    const gcoll_datagrams made = {sizeof made,
+                                  u,
+                                  gcoll_udp_join_,
+                                  gcoll_udp_send_,
+                                  gcoll_udp_recv_,
+                                  gcoll_udp_arm_,
+                                  gcoll_udp_error_,
+                                  gcoll_udp_close_,
+                                  {NULL}};
     u->in = u->out = -1;
     u->allocator = c.allocator;
     if (c.multicast_interface)

@@ -229,10 +229,15 @@ GCOLL_API gcoll_status gcoll_verbs_group_open(const gcoll_verbs_options *options
     gcoll_verbs_group_ *g = (gcoll_verbs_group_ *)gcoll_allocate_zeroed_(&c.allocator, sizeof *g);
     if (!g)
         return gcoll_log_(&c, "no memory for a multicast group"), GCOLL_ERR_MEMORY;
-    const gcoll_datagrams service = {sizeof service,     g,
-                                     gcoll_group_join_,  gcoll_group_send_,
-                                     gcoll_group_recv_,  gcoll_group_arm_,
-                                     gcoll_group_error_, gcoll_group_close_};
+    const gcoll_datagrams service = {sizeof service,
+                                     g,
+                                     gcoll_group_join_,
+                                     gcoll_group_send_,
+                                     gcoll_group_recv_,
+                                     gcoll_group_arm_,
+                                     gcoll_group_error_,
+                                     gcoll_group_close_,
+                                     {NULL}};
     gcoll_port_init_(&g->port, options, &c);
     *datagrams = service;
     return GCOLL_OK;
