@@ -6,8 +6,9 @@
 
 /** What a rank's end of a group can take. */
 typedef struct gcoll_datagram_limits {
-    size_t bytes; /**< The most in one datagram. */
-    size_t depth; /**< How many such can wait for `recv` before more are dropped. */
+    size_t struct_size; /**< sizeof this struct, which its owner has set. */
+    size_t bytes;       /**< The most in one datagram. */
+    size_t depth;       /**< How many such can wait for `recv` before more are dropped. */
 } gcoll_datagram_limits;
 
 /** Datagrams to a whole group. They may be lost, repeated or reordered, come back to their sender,

@@ -83,7 +83,7 @@ static inline uint32_t gcoll_mc_stride_for_(size_t depth)
 static inline gcoll_status gcoll_mc_enter_(gcoll_mc_ *m, gcoll_error_ *why)
 {
     const gcoll_datagrams *d = &m->datagrams;
-    gcoll_datagram_limits limits = {0, 0};
+    gcoll_datagram_limits limits = {sizeof limits, 0, 0};
     if (!d->join || !d->send || !d->recv || !d->close)
         return GCOLL_FAIL_(why, GCOLL_ERR_UNSUPPORTED, "it has no whole datagram service");
     if (m->unicast.ring_only || m->tag_bits < GCOLL_MIN_TAG_BITS_)
