@@ -35,7 +35,7 @@ typedef struct gcoll_args {
     int radix; /**< Default: the rule's, or the algorithm's. */
     /** Of both buffers. GCOLL_MEMORY_CUDA lets a team that has fused kernels use them, and only
      *  there, or where a rule asks for it, must ranks agree on it. GCOLL_MEMORY_HOST saves asking
-     * the driver. */
+     *  the driver. */
     gcoll_memory memory;
     bool reproducible; /**< As the config's, for this call. */
 

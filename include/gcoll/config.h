@@ -45,7 +45,8 @@ typedef enum gcoll_log_level {
 /** The bits of a config's `profile_mode`. */
 enum { GCOLL_PROFILE_LOG = 1, GCOLL_PROFILE_ACCUM = 2 };
 
-/** Aborts teams that cannot be named yet, as they are being made. Start it at zero. */
+/** Aborts teams that cannot be named yet, as they are being made. Start it at zero. It never
+ *  grows. */
 typedef struct gcoll_abort_flag {
     bool raised_;
 } gcoll_abort_flag;

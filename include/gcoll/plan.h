@@ -14,7 +14,7 @@ typedef enum gcoll_mark {
     GCOLL_RAW      /**< One rank's input. */
 } gcoll_mark;
 
-/** One block, or a strided range of them. Make it with the functions below. */
+/** One block, or a strided range of them. Make it with the functions below. It never grows. */
 typedef struct gcoll_block {
     int buffer_, index_, count_, stride_;
     gcoll_mark mark_;
@@ -373,8 +373,8 @@ GCOLL_API void gcoll_recv(gcoll_plan *p, int peer, gcoll_block to)
 }
 
 /** Gives every rank, in `to`, the blocks that `root` has in `from`. All ranks take this step, and
- * it may end on none until all have reached it. So it can use a network's multicast, whose
- * receivers help each other; where there is none, it is gcoll_multicast and its receives. */
+ *  it may end on none until all have reached it. So it can use a network's multicast, whose
+ *  receivers help each other; where there is none, it is gcoll_multicast and its receives. */
 GCOLL_API void gcoll_broadcast(gcoll_plan *p, int root, gcoll_block from, gcoll_block to)
 {
     const bool sends = gcoll_peer_of_(p, root) == p->rank;

@@ -24,7 +24,8 @@ enum gcoll_condition {
     "undeclared,host,cuda,one_node,many_nodes,fusable,unfusable,net_multicast"
 
 /** When to use an algorithm. A call takes the first rule that covers it and whose algorithm can
- *  serve it. A list of rules ends with a null algorithm. */
+ *  serve it. A list of rules ends with a null algorithm. Lists are arrays, so a rule never grows; a
+ * new condition is a new bit. */
 typedef struct gcoll_rule {
     const gcoll_algorithm *algorithm; /**< What to run. */
     size_t min_bytes, max_bytes;      /**< Of `count` elements; 0 for no limit. */

@@ -72,7 +72,7 @@ static inline gcoll_status gcoll_check_subset_(gcoll_team *parent, uint64_t id, 
 }
 
 /** The largest id that a subset may have. It depends on the transport's tag bits. 0 if the team is
- * null. */
+ *  null. */
 GCOLL_API uint64_t gcoll_team_max_id(const gcoll_team *team)
 {
     return team ? gcoll_first_split_id_(team->engine) - 1 : 0;
@@ -81,7 +81,7 @@ GCOLL_API uint64_t gcoll_team_max_id(const gcoll_team *team)
 /** Makes a team of the ranks listed, in that order. Only they call this, and they do not
  *  communicate. Their `id`, from 1 up, must be one that no other subset of theirs on this transport
  *  has. It may be given again once they have all destroyed that one with no failure and no call in
- * flight. */
+ *  flight. */
 GCOLL_API gcoll_status gcoll_team_subset(gcoll_team *parent, uint64_t id, const int *ranks,
                                          int size, gcoll_team **team)
 {

@@ -24,7 +24,7 @@ GCOLL_API int gcoll_team_node(const gcoll_team *team, int rank)
 }
 
 /** The largest tag that a call may have. It depends on the transport's tag bits. 0 if the team is
- * null. */
+ *  null. */
 GCOLL_API uint64_t gcoll_team_max_tag(const gcoll_team *team)
 {
     return team ? gcoll_max_tag_(team->engine) : 0;

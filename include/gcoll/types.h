@@ -6,9 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/** The version of these headers. */
+/** The first number of the headers' version. */
 #define GCOLL_VERSION_MAJOR 0
+/** The second. The ranks of a team must have the same first two. */
 #define GCOLL_VERSION_MINOR 1
+/** The third. */
 #define GCOLL_VERSION_PATCH 0
 
 /** A version as one number, which `#if` can compare. */
@@ -95,7 +97,8 @@ typedef struct gcoll_reducer {
     bool commutative;    /**< If false, operands are combined in rank order. */
 } gcoll_reducer;
 
-/** A source of host memory. Zero means malloc and free. */
+/** A source of host memory. Zero means malloc and free. Other structs hold one, so it never grows.
+ */
 typedef struct gcoll_allocator {
     void *(*allocate)(size_t bytes, void *context); /**< Aligned as malloc's; null on failure. */
     void (*release)(void *pointer, void *context);  /**< Never given null. */

@@ -89,7 +89,7 @@ static inline void gcoll_draw_explain_(gcoll_verdict *v, gcoll_status status, in
  *
  *  GCOLL_OK means that it was drawn. So is a plan that `verdict` refutes, with its flaw marked,
  *  unless its messages do not match or it deadlocks. After an error the verdict's text says why,
- * and nothing was written, unless the error is the file's: GCOLL_ERR_SYSTEM. */
+ *  and nothing was written, unless the error is the file's: GCOLL_ERR_SYSTEM. */
 GCOLL_API gcoll_status gcoll_draw(const gcoll_algorithm *algorithm, const gcoll_trial *trial,
                                   unsigned flags, FILE *file, gcoll_verdict *verdict)
 {

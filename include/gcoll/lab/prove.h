@@ -202,9 +202,9 @@ static inline bool gcoll_sweep_takes_(int size)
 
 /** Proves `algorithm` for many sizes, layouts, roots and radices; `sweep` may be null. It stops at
  *  the first flaw, so the counterexample has the fewest ranks. The radices are the algorithm's own,
- * 2 to 5, 8, 16 and the size; for a pipeline, its own, 2 to 9 and, up to 64 ranks, the size plus 1.
- *  Beyond 64 ranks it tries five roots; beyond 16, five with nodes and two in a pipeline. It leaves
- *  out the sizes that the algorithm does not take, and if that is all of them the status is
+ *  2 to 5, 8, 16 and the size; for a pipeline, its own, 2 to 9 and, up to 64 ranks, the size plus
+ *  1. Beyond 64 ranks it tries five roots; beyond 16, five with nodes and two in a pipeline. It
+ *  leaves out the sizes that the algorithm does not take, and if that is all of them the status is
  *  GCOLL_ERR_UNSUPPORTED. */
 GCOLL_API gcoll_verdict gcoll_prove_sweep(const gcoll_algorithm *algorithm,
                                           const gcoll_sweep *sweep)

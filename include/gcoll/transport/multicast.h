@@ -106,8 +106,8 @@ static inline gcoll_mc_ *gcoll_mc_make_(const gcoll_bootstrap *b, const gcoll_tr
  *
  *  The ranks join a group while a team is made on it, so the bootstrap's context must last until
  *  then. If any cannot, as one whose `datagrams` is null cannot, all fail alike; or, if the
- * config's `multicast` is GCOLL_TRY, all go on with `unicast` alone. GCOLL_OFF gives that at once.
- * Of `config`, which may be null, it also uses multicast_group, multicast_timer, the timeout, the
+ *  config's `multicast` is GCOLL_TRY, all go on with `unicast` alone. GCOLL_OFF gives that at once.
+ *  Of `config`, which may be null, it also uses multicast_group, multicast_timer, the timeout, the
  *  clock, the allocator and the log. */
 GCOLL_API gcoll_status gcoll_multicast_open(const gcoll_bootstrap *bootstrap,
                                             const gcoll_transport *unicast,

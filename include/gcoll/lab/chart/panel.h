@@ -6,7 +6,7 @@
 
 #include "../svg.h"
 
-/** One time, measured or simulated. */
+/** One time, measured or simulated. They come in arrays, so it never grows. */
 typedef struct gcoll_timing {
     const char *collective; /**< A chart has a panel for each collective and team size, */
     const char *algorithm;  /**< and in it a curve for each algorithm. */

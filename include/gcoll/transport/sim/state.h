@@ -33,7 +33,7 @@ typedef struct gcoll_sim_config {
     bool (*drop)(int from, int to, const void *datagram, size_t bytes, void *context);
 } gcoll_sim_config;
 
-/** The bytes that a rank has put on the network. */
+/** The bytes that a rank has put on the network. It never grows. */
 typedef struct gcoll_sim_traffic {
     uint64_t sent;      /**< In all. A datagram counts once. */
     uint64_t datagrams; /**< Of those, in datagrams. */

@@ -21,8 +21,8 @@ typedef struct gcoll_streams {
     ptrdiff_t (*read)(void *context, int peer, void *data, size_t bytes);
     /** Writes, and answers likewise. What it has taken must arrive with no further call. */
     ptrdiff_t (*write)(void *context, int peer, const void *data, size_t bytes);
-    /** Optional: closes all the streams. It is called until it stops answering GCOLL_IN_PROGRESS.
-     */
+    /** Optional: closes all the streams. It is called until it stops answering
+     *  GCOLL_IN_PROGRESS. */
     gcoll_status (*close)(void *context);
     /** Optional: a descriptor that polls as readable and writable when the stream to `peer` is, or
      *  -1. On Linux, a long wait then sleeps until a stream moves. */
