@@ -12,6 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from pages import blocks
+
 
 def write_file(code):
     """A file's first comment names it."""
@@ -57,14 +59,14 @@ def run_session(session, program):
 def follow(page, folder, on_session):
     os.chdir(folder)
     actions = {"c": write_file, "diff": apply_diff, "console": on_session}
-    blocks = re.findall(r"^```(c|diff|console)\n(.*?)^```", page, re.M | re.S)
-    assert {kind for kind, _ in blocks} == set(actions), "the page lacks a kind of block"
-    for kind, text in blocks:
+    steps = [(kind, text) for kind, text, _ in blocks(page) if kind in actions]
+    assert {kind for kind, _ in steps} == set(actions), "the page lacks a kind of block"
+    for kind, text in steps:
         actions[kind](text)
 
 
 def main(path, mode, folder, program=None):
-    page = Path(path).read_text(encoding="utf-8")
+    page = Path(path).resolve()
     if mode == "files":
         follow(page, folder, lambda session: None)
         return
