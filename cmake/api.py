@@ -23,7 +23,7 @@ SECTIONS = [
     ("Teams", "gcoll.h", "team.h subteam.h"),
     ("Blocking calls", "gcoll.h", "calls.h"),
     ("The general form", "gcoll.h", "args.h request.h"),
-    ("Streams and shared memory", "gcoll.h", "enqueue.h sharing.h"),
+    ("CUDA streams and shared buffers", "gcoll.h", "enqueue.h sharing.h"),
     ("Shrinking", "shrink.h", ""),
     ("Settings", "settings.h", ""),
     ("A bootstrap from MPI", "launch/mpi.h", ""),
@@ -54,7 +54,9 @@ OPENING = """<!-- cmake/api.py generates this page from the headers' comments. D
 # API reference
 
 Every public name, but for the built-in algorithms, which are in [the catalogue](catalogue.md).
-Private fields are left out. [Embedding](embedding.md#versions) says what a later version may change.
+Private fields are left out. A field of the config that names a variable is described under that
+name in [the settings](settings-reference.md). [Embedding](embedding.md#versions) says what a later
+version may change.
 """
 
 COMMENT = r"/\*(?:(?!\*/).)*\*/"
