@@ -1,4 +1,4 @@
-"""Fails if a page links to, names or quotes something that does not exist."""
+"""Fails if a page links to, names or quotes something that does not exist, or is unlisted."""
 
 import re
 
@@ -21,6 +21,13 @@ def broken_links():
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 yield f"{page}: the link to {link} is broken"
+
+
+def unlisted_pages():
+    listed = str(table(ROOT / "README.md", "Page"))
+    for page in (ROOT / "docs").glob("*.md"):
+        if f"(docs/{page.name})" not in listed:
+            yield f"{page}: the README's table of pages lacks it"
 
 
 def unknown_names():
@@ -50,4 +57,4 @@ def misquotations():
                 yield f"{page}: no header says '{part.strip()}'"
 
 
-report([*broken_links(), *unknown_names(), *misquotations()])
+report([*broken_links(), *unlisted_pages(), *unknown_names(), *misquotations()])
