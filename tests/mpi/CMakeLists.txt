@@ -1,0 +1,48 @@
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(ranks_openmpi 3)
+set(ranks_mpich 2) # It never yields a core, and so crawls with more ranks than cores.
+
+foreach(mpi openmpi mpich)
+  gcoll_import_mpi(${mpi}-flags mpicc.${mpi})
+  if(NOT TARGET ${mpi}-flags)
+    gcoll_skipped_test(mpi-${mpi} "no mpicc.${mpi} with its headers")
+    continue()
+  endif()
+  add_executable(test-mpi-${mpi} communicators.c device.c main.c odd.c results.c)
+  target_compile_definitions(test-mpi-${mpi} PRIVATE _GNU_SOURCE)
+  target_link_libraries(test-mpi-${mpi} PRIVATE ${mpi}-flags Threads::Threads dl)
+  if(GCOLL_SANITIZE)
+    set_target_properties(test-mpi-${mpi} PROPERTIES EXCLUDE_FROM_ALL ON)
+    gcoll_skipped_test(mpi-${mpi} "a library with sanitizers cannot be preloaded")
+    break() # One target tells clang-tidy how, and a second would double its work.
+  endif()
+
+  # The layer that users get, if it is for this MPI, and otherwise one more.
+  set(layer gcoll-mpi)
+  set(chosen "")
+  if(TARGET chosen-mpi)
+    get_target_property(chosen chosen-mpi INTERFACE_INCLUDE_DIRECTORIES)
+  endif()
+  get_target_property(includes ${mpi}-flags INTERFACE_INCLUDE_DIRECTORIES)
+  if(NOT chosen STREQUAL includes)
+    set(layer gcoll-${mpi})
+    gcoll_mpi_layer(${layer} ${mpi}-flags)
+    set_target_properties(${layer} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  endif()
+
+  set(under ${mpi} $<TARGET_FILE:${layer}>)
+  set(suite ${here}/suite.sh ${under} $<TARGET_FILE:test-mpi-${mpi}> ${ranks_${mpi}})
+  add_test(NAME mpi-${mpi} COMMAND ${suite})
+  if(TARGET gpu-standin)
+    gcoll_gpu_run(mpi-${mpi}-device ${suite} device)
+  else()
+    gcoll_skipped_test(mpi-${mpi}-device "no cuda.h; set CUDA_HOME")
+  endif()
+  if(mpi STREQUAL openmpi) # Debian builds them for it.
+    add_test(NAME mpi-hpcc COMMAND ${here}/debian.sh ${under} hpcc)
+    add_test(NAME mpi-mpi4py COMMAND ${here}/debian.sh ${under} mpi4py)
+  endif()
+endforeach()
+
+get_directory_property(tests TESTS)
+set_tests_properties(${tests} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)

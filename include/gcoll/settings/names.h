@@ -8,7 +8,8 @@
 
 /* After the prefix: the settings, a name for files alone, and those for the environment alone. */
 #define GCOLL_KNOWN_NAMES_                                                                         \
-    GCOLL_SETTINGS_(GCOLL_NAME_OF_) "CONFIG_VERSION,CONFIG_FILE,RANK,SIZE,JOB,ROOT,LAUNCHER"
+    GCOLL_SETTINGS_(GCOLL_NAME_OF_)                                                                \
+    "CONFIG_VERSION,CONFIG_FILE,RANK,SIZE,JOB,ROOT,LAUNCHER,MPI_REPORT"
 
 enum { GCOLL_VERSION_NAME_ = GCOLL_SETTING_COUNT_, GCOLL_FILE_NAME_ };
 

@@ -1,0 +1,39 @@
+/* The teams that stand behind communicators. */
+#ifndef MEMBERS_H
+#define MEMBERS_H
+
+#include <mpi.h>
+
+#include <gcoll/team.h>
+
+/* This process's part in a communicator that is served. Each has a transport of its own, so threads
+ * on different communicators share nothing, not even a cache line. */
+typedef struct member {
+    _Alignas(64) gcoll_team *team;
+    gcoll_team *alone; /* Of this rank only. It copies to and from the team's device. */
+    int rank, size;
+    unsigned idle_polls; /* In this call. */
+    bool has_driver;     /* Buffers may be on a device. */
+    MPI_Comm twin;       /* The layer's own communicator of the same ranks, or MPI_COMM_NULL. */
+    size_t *lists;       /* Room for the counts and displacements of two buffers. */
+} member;
+
+/* Null if the communicator's calls are passed on. At its first use, this is collective. */
+member *member_of(MPI_Comm comm);
+
+/* A team of one that needs nothing of MPI, and is the caller's until it is given back. Null if
+ * there is none, or if another thread has it. */
+member *member_borrow(void);
+void member_give_back(void);
+
+/* GCOLL_OK if the team can use a byte as that kind of memory. */
+gcoll_status member_probe(const member *m, void *byte, gcoll_memory memory);
+
+/* Destroys a communicator's team, and then calls `release`. That runs the program's attribute
+ * callbacks, in an order that may differ between ranks, so their collective calls are passed on. */
+int members_free(MPI_Comm *comm, int (*release)(MPI_Comm *comm));
+
+/* Destroys all teams. Later calls are passed on. */
+void members_finalize(void);
+
+#endif
