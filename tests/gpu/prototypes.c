@@ -13,6 +13,10 @@
 #define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v2
 extern __typeof__(*(PFN_cuStreamGetCaptureInfo_v11030)0) cuStreamGetCaptureInfo_v2;
 
+/* CUDA 12's headers declare the second version of this, but mean the first. */
+#undef cuDeviceGetUuid
+#define cuDeviceGetUuid cuDeviceGetUuid_v2
+
 /* This is passed by value, so the library needs a type of its own for it. */
 _Static_assert(sizeof(gcoll_cu_handle_) == sizeof(CUipcMemHandle), "CUipcMemHandle differs");
 #define gcoll_cu_handle_ CUipcMemHandle

@@ -18,6 +18,10 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
                                    CUgraph *graph, const CUgraphNode **nodes, size_t *count);
 #pragma GCC visibility pop
 
+/* CUDA 12's headers declare the second version of this, but mean the first. */
+#undef cuDeviceGetUuid
+#define cuDeviceGetUuid cuDeviceGetUuid_v2
+
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
