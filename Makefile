@@ -10,11 +10,13 @@ MAKEFLAGS += --no-print-directory
 need = $(if $(shell command -v $(1)),,$(2))
 TOOLS = $(call need,$(CC),gcc libc6-dev) $(call need,cmake,cmake)
 TEST_TOOLS = $(TOOLS) libcriterion-dev $(call need,pkg-config,pkg-config) $(call need,python3,python3) \
-    libucx-dev libibverbs-dev librdmacm-dev $(call need,ip,iproute2)
+    python3-numpy libucx-dev libibverbs-dev librdmacm-dev $(call need,ip,iproute2)
+DEB = $(shell command -v apt-get)
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=NOTICE $(if $(MPICC),-DGCOLL_MPICC=$(MPICC)) $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all run test stress compare bench bench-ucx catalogue ptx gpu-bundle install clean configure configure-tests
+.PHONY: all run test stress stacks compare bench bench-ucx catalogue ptx gpu-bundle install package \
+    clean configure configure-tests
 .NOTPARALLEL:
 
 all: configure
@@ -32,6 +34,9 @@ test: configure-tests
 stress: configure-tests
 	@$(COMPILE)
 	tests/failure/stress.sh $(BUILD) $(SEED)
+
+stacks:
+	tests/stacks/run.sh $(BUILD)/stacks $(STACKS)
 
 compare:
 	@cmake/need.sh $(TOOLS) $(call need,python3,python3)
@@ -55,6 +60,10 @@ ptx gpu-bundle: configure-tests
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package: TOOLS += $(if $(DEB),dpkg-dev file)
+package: all
+	cd $(BUILD) && cpack -G 'TGZ$(if $(DEB),;DEB)'
 
 clean:
 	rm -rf $(BUILD)
