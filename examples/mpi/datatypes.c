@@ -121,18 +121,13 @@ static bool is_in_order(MPI_Datatype type)
     return ordered;
 }
 
-bool datatypes_describe(MPI_Datatype type, MPI_Comm quiet, layout *l)
+layout datatypes_measure(MPI_Datatype type, MPI_Comm quiet)
 {
-    const basic *b = datatypes_find(type);
-    if (b) {
-        *l = b->layout;
-        return true;
-    }
-    if (PMPI_Send(l, 1, type, MPI_PROC_NULL, 0, quiet) != MPI_SUCCESS) /* It only checks. */
-        return false;
-    *l = measure(type);
-    l->dense = l->dense && is_in_order(type);
-    return true;
+    if (PMPI_Send(&type, 1, type, MPI_PROC_NULL, 0, quiet) != MPI_SUCCESS) /* It only checks. */
+        return (layout){.size = -1};
+    layout l = measure(type);
+    l.dense = l.dense && is_in_order(type);
+    return l;
 }
 
 gcoll_op datatypes_operator(MPI_Op op)

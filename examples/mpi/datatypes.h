@@ -27,8 +27,8 @@ void datatypes_prepare(void);
 /* Null for a derived datatype, and for some rare ones that gcoll cannot reduce. */
 const basic *datatypes_find(MPI_Datatype type);
 
-/* False if MPI would refuse the datatype. `quiet` is a communicator that returns its errors. */
-bool datatypes_describe(MPI_Datatype type, MPI_Comm quiet, layout *l);
+/* Of any datatype. The size is negative if MPI refuses it on `quiet`, which returns its errors. */
+layout datatypes_measure(MPI_Datatype type, MPI_Comm quiet);
 
 /* GCOLL_OP_COUNT if gcoll has no such operator. */
 gcoll_op datatypes_operator(MPI_Op op);

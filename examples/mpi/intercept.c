@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "layer.h"
-#include "members.h"
+#include "serve.h"
 
 static bool reporting;
 static atomic_ullong served, passed_on;

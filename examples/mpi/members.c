@@ -58,6 +58,35 @@ static gcoll_status allgather(void *context, const void *mine, void *all, size_t
                : GCOLL_OK;
 }
 
+gcoll_status member_run(member *m)
+{
+    m->idle_polls = 0;
+    return gcoll_run(m->team, &m->args);
+}
+
+gcoll_status member_copy(const member *m, const void *from, void *to, size_t bytes)
+{
+    return gcoll_allgather(m->alone, from, to, bytes, GCOLL_U8);
+}
+
+void member_abort(const member *m)
+{
+    gcoll_team_abort(m->team);
+    while (gcoll_team_progress(m->team) == GCOLL_OK)
+        ;
+}
+
+int error_of(const gcoll_team *team, gcoll_status status)
+{
+    if (status == GCOLL_OK)
+        return MPI_SUCCESS;
+    fprintf(stderr, "gcoll-mpi: %s\n", gcoll_team_error(team));
+    return status == GCOLL_ERR_MEMORY     ? MPI_ERR_NO_MEM
+           : status == GCOLL_ERR_ARGUMENT ? MPI_ERR_ARG
+           : status == GCOLL_ERR_MISMATCH ? MPI_ERR_TRUNCATE
+                                          : MPI_ERR_OTHER;
+}
+
 gcoll_status member_probe(const member *m, void *byte, gcoll_memory memory)
 {
     const gcoll_args args = {.collective = GCOLL_BCAST, .out = byte, .count = 1, .memory = memory};

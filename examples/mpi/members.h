@@ -4,7 +4,7 @@
 
 #include <mpi.h>
 
-#include <gcoll/team.h>
+#include <gcoll/args.h>
 
 /* This process's part in a communicator that is served. Each has a transport of its own, so threads
  * on different communicators share nothing, not even a cache line. */
@@ -16,6 +16,7 @@ typedef struct member {
     bool has_driver;     /* Buffers may be on a device. */
     MPI_Comm twin;       /* The layer's own communicator of the same ranks, or MPI_COMM_NULL. */
     size_t *lists;       /* Room for the counts and displacements of two buffers. */
+    gcoll_args args;     /* Kept, since clearing so much takes 10 ns. */
 } member;
 
 /* Null if the communicator's calls are passed on. At its first use, this is collective. */
@@ -25,6 +26,18 @@ member *member_of(MPI_Comm comm);
  * there is none, or if another thread has it. */
 member *member_borrow(void);
 void member_give_back(void);
+
+/* Makes the call that `args` describes. */
+gcoll_status member_run(member *m);
+
+/* Copies between any two kinds of memory. */
+gcoll_status member_copy(const member *m, const void *from, void *to, size_t bytes);
+
+/* Fails the team on all ranks, which have no deadline and would otherwise wait for ever. */
+void member_abort(const member *m);
+
+/* The MPI error code for a status. Of a failure it prints the team's sentence. */
+int error_of(const gcoll_team *team, gcoll_status status);
 
 /* GCOLL_OK if the team can use a byte as that kind of memory. */
 gcoll_status member_probe(const member *m, void *byte, gcoll_memory memory);

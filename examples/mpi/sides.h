@@ -2,8 +2,8 @@
 #ifndef SIDES_H
 #define SIDES_H
 
+#include "call.h"
 #include "datatypes.h"
-#include "layer.h"
 #include "members.h"
 
 typedef struct side {
@@ -25,33 +25,41 @@ typedef struct block {
     size_t elements;
 } block;
 
+/* False if MPI would refuse the datatype. */
+INLINED bool describe(const member *m, MPI_Datatype type, layout *l)
+{
+    const basic *b = datatypes_find(type);
+    *l = b ? b->layout : datatypes_measure(type, m->twin);
+    return l->size >= 0;
+}
+
 /* Finds gcoll's elements in a block. False if its count cannot be. */
-static inline bool block_count_elements(block *b, const basic *operand)
+INLINED bool block_count_elements(block *b, const basic *operand)
 {
     const size_t each = operand ? operand->elements : (size_t)b->layout.size;
     return b->count >= 0 && !__builtin_mul_overflow((size_t)b->count, each, &b->elements);
 }
 
-static inline MPI_Count listed(const listing *l, const void *numbers, int i)
+INLINED MPI_Count listed(const listing *l, const void *numbers, int i)
 {
-    return l->wide ? ((const MPI_Count *)numbers)[i] : ((const int *)numbers)[i];
+    return l->width > sizeof(int) ? ((const MPI_Count *)numbers)[i] : ((const int *)numbers)[i];
 }
 
 /* Moves `b` on to block i, from the block before. False if MPI would refuse the block. */
-static inline bool block_next(const member *m, const side *s, int i, block *b)
+INLINED bool block_next(const member *m, const side *s, int i, block *b)
 {
-    const listing *l = s->given->listing;
+    const listing *l = &s->given->listing;
     const uintptr_t base = (uintptr_t)s->given->base;
     const uintptr_t end = i ? b->address + (uintptr_t)b->count * (uintptr_t)b->layout.extent : base;
     *b = (block){end, s->given->count, s->given->type, s->layout, 0};
-    if (l)
+    if (l->width)
         b->count = listed(l, l->counts, s->blocks == m->size ? i : m->rank);
-    if (l && l->types) {
+    if (l->types) {
         b->type = l->types[i];
-        if (b->count && !datatypes_describe(b->type, m->twin, &b->layout))
+        if (b->count && !describe(m, b->type, &b->layout))
             return false;
     }
-    if (l && l->displacements)
+    if (l->displacements)
         b->address = base + (uintptr_t)listed(l, l->displacements, i) *
                                 (l->types ? 1 : (uintptr_t)b->layout.extent);
     return block_count_elements(b, s->operand);
@@ -63,8 +71,5 @@ int side_stage(const member *m, side *s, bool fill);
 
 /* Copies the blocks back. */
 int side_unstage(const member *m, const side *s);
-
-/* The MPI error code for a status. Of a failure it prints the team's sentence. */
-int error_of(gcoll_team *team, gcoll_status status);
 
 #endif

@@ -1,7 +1,7 @@
 /* Copies blocks that gcoll cannot take where they lie to and from packed host memory. */
 #include <limits.h>
-
-#include <gcoll/calls.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "sides.h"
 
@@ -15,22 +15,10 @@ typedef int message_count;
 
 typedef enum direction { PACK, UNPACK } direction;
 
-int error_of(gcoll_team *team, gcoll_status status)
-{
-    if (status == GCOLL_OK)
-        return MPI_SUCCESS;
-    fprintf(stderr, "gcoll-mpi: %s\n", gcoll_team_error(team));
-    return status == GCOLL_ERR_MEMORY     ? MPI_ERR_NO_MEM
-           : status == GCOLL_ERR_ARGUMENT ? MPI_ERR_ARG
-           : status == GCOLL_ERR_MISMATCH ? MPI_ERR_TRUNCATE
-                                          : MPI_ERR_OTHER;
-}
-
-/* An allgather among one rank is a copy between any two kinds of memory. */
 static int copy(const member *m, direction d, uintptr_t theirs, void *ours, size_t bytes)
 {
     void *from = d == PACK ? (void *)theirs : ours, *to = d == PACK ? ours : (void *)theirs;
-    return error_of(m->alone, gcoll_allgather(m->alone, from, to, bytes, GCOLL_U8));
+    return error_of(m->alone, member_copy(m, from, to, bytes));
 }
 
 /* gcoll moves a pair's padding too, where the program may keep something else. */
