@@ -39,6 +39,11 @@ INLINED bool is_scatter(gcoll_collective c)
     return c == GCOLL_SCATTER || c == GCOLL_SCATTERV;
 }
 
+INLINED bool is_reduce_scatter(gcoll_collective c)
+{
+    return c == GCOLL_REDUCE_SCATTER || c == GCOLL_REDUCE_SCATTERV;
+}
+
 INLINED int blocks_of(const member *m, const mpi_call *c, unsigned shape)
 {
     return shape & AT_ROOT && m->rank != c->root ? 0 : shape & EACH ? m->size : (int)(shape & ONE);
@@ -54,9 +59,10 @@ INLINED bool assign(const member *m, const mpi_call *c, side *in, side *out)
     if (may_be_in_place && is_scatter(c->collective) && c->out.base == MPI_IN_PLACE) {
         out->blocks = 0;
         out->start = GCOLL_IN_PLACE;
+    } else if (is_reduce_scatter(c->collective) && c->in.base == MPI_IN_PLACE) {
+        in->given = &c->out; /* Programs expect all but the result to stay; gcoll would use it. */
+        out->direct = false;
     } else if (may_be_in_place && !is_scatter(c->collective) && c->in.base == MPI_IN_PLACE) {
-        if (in->blocks > out->blocks) /* A reduce-scatter's output holds the whole input. */
-            out->blocks = in->blocks;
         in->blocks = 0;
         in->start = GCOLL_IN_PLACE;
     } else if (c->collective == GCOLL_EXSCAN && m->rank == 0) {
@@ -115,7 +121,7 @@ INLINED bool survey(const member *m, side *s, size_t *room)
         return false;
     s->start = (void *)(uintptr_t)given->base;
     s->own = b.elements;
-    s->direct = s->layout.dense || !s->own;
+    s->direct &= s->layout.dense || !s->own;
     return s->start || !s->own || !(s->layout.dense || s->operand);
 }
 
@@ -157,7 +163,7 @@ INLINED gcoll_status job_run(member *m, const job *j)
     a->count = listed && !gcoll_collective_has_root(collective) ? 0 : own;
     a->in = in->start;
     a->out = out->start;
-    a->in_counts = in->operand && !in->blocks ? out->counts : in->counts;
+    a->in_counts = in->counts;
     a->in_displacements = in->displacements;
     a->out_counts = in->operand ? NULL : out->counts;
     a->out_displacements = out->displacements;

@@ -123,19 +123,6 @@ static void fill(const operand *o, char *to, size_t bytes)
     }
 }
 
-/* How much of the output MPI defines. */
-static size_t defined_bytes(const trial *t, size_t all)
-{
-    MPI_Aint lowest, extent;
-    MPI_Type_get_extent(t->out.type, &lowest, &extent);
-    if (t->collective == EXSCAN && rank == 0)
-        return 0;
-    if (t->collective < BLOCKS || !t->in_place)
-        return all;
-    return (size_t)(extent *
-                    (t->collective == BLOCKS ? t->units : lay_out(t, t->out).counts[rank]));
-}
-
 /* The padding of a pair is no part of a result. */
 static void blank_padding(const trial *t, char *items, size_t bytes)
 {
@@ -167,8 +154,8 @@ static void compare(trial t)
         blank_padding(&t, wanted[1], bytes);
         blank_padding(&t, got[1], bytes);
     }
-    if (memcmp(wanted[0], got[0], bytes) != 0 ||
-        memcmp(wanted[1], got[1], defined_bytes(&t, bytes)) != 0)
+    const size_t defined = t.collective == EXSCAN && rank == 0 ? 0 : bytes;
+    if (memcmp(wanted[0], got[0], bytes) != 0 || memcmp(wanted[1], got[1], defined) != 0)
         fail("call %d differs: collective %d of %d units%s", served, t.collective, t.units,
              t.in_place ? ", in place" : "");
 }
