@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <gcoll/transport/shm/store.h>
+#include <gcoll/os/cache.h>
 
 enum { LINES = 64, INLINE = 56, SLOTS = 4, SLOT = 128 << 10, PIECE = 32 << 10 };
 enum { STREAM_FROM = 4 << 10, READ_FROM = 256 << 10 };
@@ -42,10 +42,7 @@ static void put(const void *data, size_t bytes)
     while (sent - seen >= (bytes > INLINE ? SLOTS : LINES))
         seen = __atomic_load_n(&theirs->taken, __ATOMIC_ACQUIRE);
     char *to = bytes > INLINE ? mine->slots[sent % SLOTS] : mine->lines[sent % LINES].data;
-    if (streams && bytes >= STREAM_FROM)
-        gcoll_shm_stream_(to, data, bytes);
-    else
-        memcpy(to, data, bytes);
+    gcoll_copy_bytes_(to, data, bytes, streams && bytes >= STREAM_FROM);
     __atomic_store_n(&mine->lines[sent % LINES].number, sent + 1, __ATOMIC_RELEASE);
     sent++;
 }

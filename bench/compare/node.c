@@ -41,21 +41,19 @@ static void time_cell(gcoll_collective collective, size_t bytes)
     }
 }
 
-/* Each contender has buffers of its own, which another's way of copying has not left in some cache.
- */
 static void enter_contenders(size_t bytes, MPI_Win *window)
 {
     void *shared[2] = {0};
     for (int b = 0; b < 2; b++)
         must(versus.team, gcoll_alloc(versus.team, bytes, GCOLL_MEMORY_HOST, &shared[b]));
-    versus_enter("gcoll", versus_gcoll, timing_buffer(bytes), timing_buffer(bytes));
-    versus_enter("alloc", versus_gcoll, shared[0], shared[1]);
-    versus_enter("mpi", versus_mpi, timing_buffer(bytes), timing_buffer(bytes));
+    versus_enter("gcoll", versus_gcoll, bytes);
+    versus_enter_on("alloc", versus_gcoll, shared[0], shared[1]);
+    versus_enter("mpi", versus_mpi, bytes);
     bare_start(versus_share(bare_bytes(), window), versus.data.rank % 2);
     if (versus.data.size != 2 || versus.in_place || versus.crowded)
         return;
-    versus_enter("plain", bare_plain, timing_buffer(bytes), timing_buffer(bytes));
-    versus_enter("streaming", bare_streaming, timing_buffer(bytes), timing_buffer(bytes));
+    versus_enter("plain", bare_plain, bytes);
+    versus_enter("streaming", bare_streaming, bytes);
 }
 
 int main(int argc, char **argv)

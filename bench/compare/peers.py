@@ -12,7 +12,7 @@ ON_UCX = "OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any
 ALWAYS = (
     "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_coll_ucc_enable=0 "
     "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
-    "MPIR_CVAR_CH4_CMA_ENABLE=1"
+    "OMPI_MCA_osc=sm MPIR_CVAR_CH4_CMA_ENABLE=1"
 )
 CROWDED = "OMPI_MCA_mpi_yield_when_idle=1 MPIR_CVAR_ENABLE_HEAVY_YIELD=1"
 

@@ -97,9 +97,8 @@ int main(int argc, char **argv)
     if (own ? gcoll_world_join(&bootstrap, &config, &team) : borrow(&config, &team))
         return FAIL_ERROR;
     versus_start(team);
-    versus_enter("gcoll", versus_gcoll, timing_buffer(LARGE), timing_buffer(LARGE));
-    versus_enter("the peer", by_hand ? bare : versus_mpi, timing_buffer(LARGE),
-                 timing_buffer(LARGE));
+    versus_enter("gcoll", versus_gcoll, LARGE);
+    versus_enter("the peer", by_hand ? bare : versus_mpi, LARGE);
     time_sizes(by_hand ? SMALL : LARGE);
     versus_stop();
     MPI_Barrier(MPI_COMM_WORLD);

@@ -12,12 +12,13 @@
 #include "../fail.h"
 #include "../pattern.h"
 
-enum { VERSUS_BATCHES = 15, VERSUS_FRESH_FROM = 16 << 10, VERSUS_CONTENDERS = 5 };
+enum { VERSUS_BATCHES = 16, VERSUS_LEASE = 4, VERSUS_FRESH_FROM = 16 << 10, VERSUS_CONTENDERS = 5 };
 
 typedef struct contender {
     const char *name;
     void (*call)(const gcoll_args *a);
     char *in, *out;
+    bool lent;                      /* Those are ordinary memory, and go round. */
     size_t calls;                   /* In a batch. */
     double seconds[VERSUS_BATCHES]; /* For each call, on the slowest rank. */
 } contender;
@@ -93,10 +94,33 @@ static inline void versus_stop(void)
     gcoll_team_destroy(versus.team);
 }
 
-static inline void versus_enter(const char *name, void (*call)(const gcoll_args *), void *in,
-                                void *out)
+static inline void versus_enter_on(const char *name, void (*call)(const gcoll_args *), void *in,
+                                   void *out)
 {
-    versus.contenders[versus.count++] = (contender){name, call, in, out, 0, {0}};
+    versus.contenders[versus.count++] = (contender){name, call, in, out, false, 0, {0}};
+}
+
+/* Each has buffers of its own, which another's way of copying has not left in some cache. */
+static inline void versus_enter(const char *name, void (*call)(const gcoll_args *), size_t bytes)
+{
+    versus_enter_on(name, call, timing_buffer(bytes), timing_buffer(bytes));
+    versus.contenders[versus.count - 1].lent = true;
+}
+
+/* Some pages are slower than others, by up to a tenth, so the contenders take turns on them. */
+static inline void versus_pass_buffers_on(void)
+{
+    contender *last = NULL;
+    for (contender *c = versus.contenders; c < versus.contenders + versus.count; c++) {
+        if (c->lent && last) {
+            char *in = c->in, *out = c->out;
+            c->in = last->in;
+            c->out = last->out;
+            last->in = in;
+            last->out = out;
+        }
+        last = c->lent ? c : last;
+    }
 }
 
 /* A barrier that is no contender's. MPI may still have a message to push out. */
@@ -159,8 +183,12 @@ static inline void versus_cell(gcoll_collective collective, size_t count)
             c->calls *= 2;
     }
     for (int batch = 0; batch < VERSUS_BATCHES; batch++) {
+        if (batch % VERSUS_LEASE == 0)
+            versus_pass_buffers_on();
         for (int turn = 0; turn < versus.count; turn++) {
-            contender *c = &versus.contenders[(batch + turn) % versus.count];
+            contender *c = &versus.contenders[batch % 2 ? versus.count - 1 - turn : turn];
+            if (batch % VERSUS_LEASE == 0)
+                versus_batch(c, collective, count);
             c->seconds[batch] = versus_batch(c, collective, count);
         }
     }

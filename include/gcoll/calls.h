@@ -22,15 +22,23 @@ static inline gcoll_args gcoll_args_of_(gcoll_collective collective, const void 
 static inline gcoll_status gcoll_call_with_(gcoll_team *team, const gcoll_args *args)
 {
     GCOLL_TRY_(gcoll_team_usable_(team));
-    return gcoll_run_(team, args);
+    return team->engine->code.run(team, args, false);
 }
 
+/* A plain call: one with no other arguments. A spare request whose last was like it is ready. */
 static inline gcoll_status gcoll_call_(gcoll_team *team, gcoll_collective collective,
                                        const void *in, void *out, size_t count, gcoll_type type,
                                        gcoll_op op, int root)
 {
+    GCOLL_TRY_(gcoll_team_usable_(team));
+    gcoll_request *r = *gcoll_home_of_(team, collective, count, op, (uint32_t)root);
+    if (r && r->plain && r->team == team && r->args.collective == collective &&
+        r->args.count == count && r->args.type == type && r->args.op == op &&
+        r->args.root == root && (r->args.in == GCOLL_IN_PLACE) == (in == GCOLL_IN_PLACE))
+        return team->engine->code.repeat(r, in, out);
     const gcoll_args args = gcoll_args_of_(collective, in, out, count, type, op, root);
-    return gcoll_call_with_(team, &args);
+    /* A scatter's request keeps its buffers the other way round. */
+    return team->engine->code.run(team, &args, collective != GCOLL_SCATTER);
 }
 
 /** Gives every rank the reduction of all ranks' inputs, in the same bits. */

@@ -50,9 +50,10 @@ static inline void gcoll_close_unused_(const gcoll_transport *t, const gcoll_con
 static inline gcoll_team *gcoll_engine_make_(const gcoll_transport *t, int rank, int size,
                                              const gcoll_config *c)
 {
-    const gcoll_entries_ code = {gcoll_request_begin_, gcoll_team_enqueue_, gcoll_request_launch_,
-                                 gcoll_request_await_, gcoll_engine_turn_,  gcoll_announce_,
-                                 gcoll_engine_arm_,    gcoll_size_scratch_};
+    const gcoll_entries_ code = {gcoll_request_begin_, gcoll_request_run_,    gcoll_request_repeat_,
+                                 gcoll_team_enqueue_,  gcoll_request_launch_, gcoll_request_await_,
+                                 gcoll_engine_turn_,   gcoll_announce_,       gcoll_engine_arm_,
+                                 gcoll_size_scratch_};
     gcoll_engine_ *e = (gcoll_engine_ *)gcoll_allocate_zeroed_(&c->allocator, sizeof *e);
     if (!e)
         return NULL;
@@ -60,6 +61,7 @@ static inline gcoll_team *gcoll_engine_make_(const gcoll_transport *t, int rank,
     e->config = *c;
     e->own_slices = !c->slice_bytes;
     e->config.slice_bytes = e->own_slices ? (size_t)GCOLL_HOST_SLICE_ : c->slice_bytes;
+    e->cache_bytes = gcoll_cache_bytes_();
     e->reduce = gcoll_host_reducer_(gcoll_best_isa_());
     e->running.end = &e->running.first;
     e->finished.end = &e->finished.first;

@@ -2,7 +2,7 @@
 #ifndef GCOLL_REQUEST_H
 #define GCOLL_REQUEST_H
 
-#include "engine/wait.h"
+#include "engine/blocking.h"
 
 /* GCOLL_OK if a team takes calls. */
 static inline gcoll_status gcoll_team_usable_(gcoll_team *team)
@@ -39,16 +39,6 @@ static inline bool gcoll_team_running_(const gcoll_team *team)
 static inline bool gcoll_team_failing_(const gcoll_team *team)
 {
     return team->status < 0 && (gcoll_team_running_(team) || gcoll_lingers_(team));
-}
-
-/* Starts a call whose arguments have this header's size, and waits for it. */
-static inline gcoll_status gcoll_run_(gcoll_team *team, const gcoll_args *args)
-{
-    gcoll_request *r = NULL;
-    GCOLL_TRY_(team->engine->code.begin(team, args, &r));
-    const gcoll_status status = team->engine->code.await(r);
-    gcoll_request_drop_(r);
-    return status;
 }
 
 static inline gcoll_status gcoll_adopt_args_(gcoll_team *team, gcoll_args *ours,
@@ -166,7 +156,7 @@ GCOLL_API gcoll_status gcoll_run(gcoll_team *team, const gcoll_args *args)
 {
     gcoll_args ours;
     GCOLL_TRY_(gcoll_adopt_args_(team, &ours, args));
-    return gcoll_run_(team, &ours);
+    return team->engine->code.run(team, &ours, false);
 }
 
 /** The scratch that a call on host buffers needs on this rank. Of the buffers, all that counts is

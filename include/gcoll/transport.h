@@ -17,6 +17,7 @@ typedef struct gcoll_transfer {
 
     gcoll_status status; /**< Starts as GCOLL_IN_PROGRESS; the transport sets it to finish late. */
     bool near_;          /* Private: a mixed transport gave it to the one inside the node. */
+    bool cold_;          /* Private: what is received will leave the cache before it is read. */
     size_t length;       /**< A receive sets it to the length that was sent, even if too long. */
     const void *loan;    /**< Starts as null; see `lend`. */
 
@@ -91,6 +92,7 @@ typedef struct gcoll_transport {
 
     /* Private to the shipped transports. */
     struct gcoll_links_ *links_;
+    const struct gcoll_express_ *express_;
     struct gcoll_device_ **device_; /* Where the engine puts its device. */
     /* Once that is open: GCOLL_OK if `device_memory` pays there, and else an error. */
     gcoll_status (*reach_device_)(void *context);
@@ -100,7 +102,7 @@ typedef struct gcoll_transport {
 
     /* New entries take the place of these. The size stays, since an `_open` function of a newer
      * libgcoll.so writes a whole transport into its caller's memory. */
-    void *spare_[8];
+    void *spare_[7];
 } gcoll_transport;
 
 /** All that the shipped transports need to find their peers. */

@@ -184,7 +184,8 @@ Test(errors, every_collective_keeps_its_deadline)
 Test(errors, buffers_are_the_callers_again_after_a_timeout)
 {
     for (int kind = 0; kind < 3; kind++) {
-        const gcoll_config config = {.timeout = 0.2, .clock = read_clock};
+        /* One slice, too long for shm to copy at once. */
+        const gcoll_config config = {.timeout = 0.2, .clock = read_clock, .slice_bytes = 1 << 20};
         cluster c = kind == 2 ? cluster_shm(2, &config)
                               : cluster_sim(2, &(gcoll_sim_config){.cancel = kind}, &config);
         trial t = {.call = {.collective = GCOLL_ALLGATHER, .count = 200000}};

@@ -1,4 +1,4 @@
-gcoll_test(shm contract.c kernel.c processes.c)
+gcoll_test(shm contract.c kernel.c processes.c repeats.c)
 target_link_libraries(test-shm PRIVATE test-support)
 if(GCOLL_SANITIZE)
   target_compile_definitions(test-shm PRIVATE GCOLL_TEST_SANITIZED)

@@ -235,7 +235,8 @@ Test(contract, streaming_stores_copy_exactly)
         from[i] = (char)(i % 100 + 1);
     for (size_t bytes = 0; bytes < 300; bytes++) {
         memset(to, 0, sizeof to);
-        gcoll_shm_stream_(to, from + bytes % 17, bytes);
-        cr_assert(!memcmp(to, from + bytes % 17, bytes) && !to[bytes], "%zu", bytes);
+        char *at = to + 1 + bytes % 67;
+        gcoll_copy_uncached_(at, from + bytes % 17, bytes);
+        cr_assert(!memcmp(at, from + bytes % 17, bytes) && !at[-1] && !at[bytes], "%zu", bytes);
     }
 }

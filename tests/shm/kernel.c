@@ -59,9 +59,36 @@ int replace_fallocate(int descriptor, off_t offset, off_t bytes)
 static const trial long_bcast = {.call = {.collective = GCOLL_BCAST, .count = 3 << 20 | 4097}};
 static const trial long_sum = {.call = {.type = GCOLL_I32, .count = 409600}};
 
+/* Two ranks that believe that they are short of cores, or that they are not. */
+static cluster pair_of(bool crowded, const gcoll_config *config)
+{
+    const cluster c = cluster_shm(2, config);
+    for (int r = 0; r < 2; r++)
+        ((gcoll_shm_ *)c.teams[r]->engine->transport.context)->crowded = crowded;
+    return c;
+}
+
+Test(kernel, a_sender_with_a_core_to_itself_copies_too)
+{
+    cluster c = pair_of(false, NULL);
+    trial_run(&c, long_bcast);
+    cr_assert_eq(kernel.reads, 0);
+    cluster_free(&c);
+}
+
+Test(kernel, results_that_outgrow_the_cache_are_the_same)
+{
+    cluster c = pair_of(false, NULL);
+    for (int r = 0; r < 2; r++)
+        c.teams[r]->engine->cache_bytes = 0;
+    trial_run_all(&c);
+    trial_run(&c, long_bcast);
+    cluster_free(&c);
+}
+
 Test(kernel, a_large_message_takes_one_copy_even_if_that_comes_in_parts)
 {
-    cluster c = cluster_shm(2, NULL);
+    cluster c = pair_of(true, NULL);
     kernel.cap = 4096;
     trial_run(&c, long_bcast);
     cr_assert(kernel.copied >= 3 << 20 && kernel.reads > 3 << 8);
@@ -71,7 +98,7 @@ Test(kernel, a_large_message_takes_one_copy_even_if_that_comes_in_parts)
 Test(kernel, a_refused_copy_falls_back_to_two)
 {
     for (long allowed = 0; allowed < 6; allowed++) {
-        cluster c = cluster_shm(2, &(gcoll_config){.slice_bytes = 300000});
+        cluster c = pair_of(true, &(gcoll_config){.slice_bytes = 300000});
         kernel.reads = 0;
         kernel.allowed = allowed;
         kernel.cap = 100000;
@@ -101,7 +128,7 @@ Test(kernel, readers_that_stop_leave_slots_for_the_chunks_of_others)
 
 Test(kernel, a_pid_from_another_namespace_is_found_out)
 {
-    cluster c = cluster_shm(2, NULL);
+    cluster c = pair_of(true, NULL);
     kernel.stranger = true;
     trial_run(&c, long_bcast);
     cr_assert_eq(kernel.reads, 1);

@@ -17,6 +17,7 @@ typedef struct gcoll_compiler_ {
     size_t room; /* The next free byte of staging. */
     int receives;
     bool loans;
+    bool cold; /* It is the last, of a call that outgrows the cache. */
 } gcoll_compiler_;
 
 /* Pieces along a chain that travel as one message. */
@@ -53,6 +54,7 @@ static inline void gcoll_emit_copy_(gcoll_compiler_ *c, bool device, gcoll_spot_
 {
     gcoll_instruction_ *i = gcoll_emit_(c, device ? GCOLL_DO_QUEUE_COPY_ : GCOLL_DO_COPY_);
     i->at = to;
+    i->cold = c->cold && to.base == GCOLL_OUT_;
     i->bytes = bytes;
     c->program->operands[c->operands++] = from;
     c->queued |= device;
@@ -63,9 +65,13 @@ static inline void gcoll_emit_post_(gcoll_compiler_ *c, gcoll_verb_ verb, int pe
 {
     gcoll_instruction_ *i = gcoll_emit_(c, verb);
     const gcoll_args *a = &c->r->args;
+    const gcoll_transport *t = &c->r->team->engine->transport;
     i->peer = gcoll_is_paired_(a->collective) ? gcoll_partner_(a, verb == GCOLL_DO_SEND_) : peer;
+    i->wire = c->r->team->ranks[i->peer];
+    i->post = verb == GCOLL_DO_SEND_ ? t->send : verb == GCOLL_DO_LEND_ ? t->lend : t->recv;
     i->receive = c->receives;
     i->at = parcel->at;
+    i->cold = c->cold && i->at.base == GCOLL_OUT_;
     i->bytes = parcel->bytes;
 }
 
@@ -187,7 +193,9 @@ static inline void gcoll_compile_step_(gcoll_compiler_ *c, const gcoll_step_ *st
         c->program->operands[c->operands + k] = gcoll_compile_operand_(c, operands[k].place);
         c->program->raw[c->operands + k] = operands[k].raw;
     }
-    gcoll_instruction_ *i = gcoll_emit_(c, GCOLL_DO_REDUCE_);
+    const bool usual = !c->r->on_device && gcoll_uses_kernels_(c->r);
+    gcoll_instruction_ *i = gcoll_emit_(c, usual ? GCOLL_DO_REDUCE_ : GCOLL_DO_REDUCE_OTHER_);
+    i->count = bytes / c->r->extent.element;
     i->operands = step->operands;
     i->at = to;
     i->bytes = bytes;
@@ -204,6 +212,7 @@ static inline void gcoll_compile_round_(gcoll_compiler_ *c, int round)
     c->room = c->r->staging;
     c->receives = 0;
     c->loans = false;
+    c->cold = round == p->rounds_.count - 1 && gcoll_outgrows_cache_(c->r);
     gcoll_compile_chains_(c, &p->sends_, c->start.sends, end.sends);
     gcoll_compile_chains_(c, &p->receives_, c->start.receives, end.receives);
     for (int i = c->start.steps; i < end.steps; i++)
@@ -261,7 +270,7 @@ static inline void gcoll_compile_plan_(gcoll_compiler_ *c)
 static inline void gcoll_compile_(const gcoll_request *r, gcoll_program_ *program, size_t offset)
 {
     gcoll_compiler_ c = {
-        r, &r->schedule->plan, program, 0, 0, gcoll_follows_(r), {0, 0, 0}, 0, 0, false};
+        r, &r->schedule->plan, program, 0, 0, gcoll_follows_(r), {0, 0, 0}, 0, 0, false, false};
     program->offset = offset;
     gcoll_emit_drain_(&c); /* The caller's stream comes first. */
     if (r->fused) {

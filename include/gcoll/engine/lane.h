@@ -58,51 +58,63 @@ static inline gcoll_status gcoll_lane_copy_(gcoll_request *r, gcoll_lane_ *lane,
     return gcoll_from_device_(r->team, d->copy(d, lane->queue, to, from, bytes));
 }
 
+static inline void gcoll_lane_copy_on_host_(const gcoll_lane_ *lane, const gcoll_instruction_ *i)
+{
+    const char *from = gcoll_address_(lane, lane->program.operands[i->first]);
+    gcoll_copy_bytes_(gcoll_address_(lane, i->at), from, i->bytes, i->cold);
+}
+
 static inline char *gcoll_lane_spare_(const gcoll_request *r, const gcoll_lane_ *lane)
 {
     return (char *)(lane->bases[GCOLL_LANE_MEMORY_] + r->spare);
 }
 
-static inline gcoll_status gcoll_lane_reduce_(gcoll_request *r, gcoll_lane_ *lane,
-                                              const gcoll_instruction_ *i)
+static inline const gcoll_pass_ *gcoll_lane_pass_(gcoll_request *r, const gcoll_lane_ *lane,
+                                                  const gcoll_instruction_ *i)
 {
-    const gcoll_engine_ *e = r->team->engine;
+    const gcoll_spot_ *spots = lane->program.operands + i->first;
     for (int k = 0; k < i->operands; k++)
-        r->operands[k] = gcoll_address_(lane, lane->program.operands[i->first + k]);
-    const gcoll_pass_ pass = {gcoll_address_(lane, i->at),
-                              r->operands,
-                              lane->program.raw + i->first,
-                              i->operands,
-                              r->team->size,
-                              i->bytes / r->extent.element,
-                              r->args.type,
-                              r->args.op};
+        r->operands[k] = gcoll_address_(lane, spots[k]);
+    r->pass.out = gcoll_address_(lane, i->at);
+    r->pass.raw = lane->program.raw + i->first;
+    r->pass.operands = i->operands;
+    r->pass.count = i->count;
+    return &r->pass;
+}
+
+static inline gcoll_status gcoll_lane_reduce_other_(gcoll_request *r, gcoll_lane_ *lane,
+                                                    const gcoll_pass_ *pass)
+{
+    gcoll_device_ *d = r->team->engine->device;
     if (r->on_device) {
         lane->queued = true;
-        return gcoll_from_device_(r->team, e->device->reduce(e->device, lane->queue, &pass));
+        return gcoll_from_device_(r->team, d->reduce(d, lane->queue, pass));
     }
     if (r->args.reducer)
-        gcoll_reduce_custom_(&r->reducer, &pass, gcoll_lane_spare_(r, lane));
-    else if (gcoll_op_takes_pairs(pass.op))
-        gcoll_reduce_locations_(&pass);
+        gcoll_reduce_custom_(&r->reducer, pass, gcoll_lane_spare_(r, lane));
     else
-        e->reduce(&pass);
+        gcoll_reduce_locations_(pass);
     return GCOLL_OK;
 }
 
-/* GCOLL_OK once the instruction is done. */
+/* Tries the instruction at `*next`. GCOLL_OK once it is done; `*next` is then the last that it
+ * stands for. */
 static inline gcoll_status gcoll_lane_execute_(gcoll_request *r, gcoll_lane_ *lane,
-                                               const gcoll_instruction_ *i)
+                                               const gcoll_instruction_ **next)
 {
+    const gcoll_instruction_ *i = *next;
     switch (i->verb) {
-    case GCOLL_DO_MULTICAST_:
     case GCOLL_DO_SEND_:
-    case GCOLL_DO_BROADCAST_:
     case GCOLL_DO_RECV_:
-    case GCOLL_DO_RELAY_:
-    case GCOLL_DO_LEND_: {
-        const bool posted = gcoll_post_(r, lane, i), multicast = i->verb == GCOLL_DO_MULTICAST_;
-        lane->next += posted && multicast ? r->team->size - 1 : 0;
+    case GCOLL_DO_LEND_:
+        return gcoll_post_(r, lane, i) ? GCOLL_OK
+                                       : gcoll_messages_status_(r, lane, GCOLL_IN_PROGRESS);
+    case GCOLL_DO_MULTICAST_:
+    case GCOLL_DO_BROADCAST_:
+    case GCOLL_DO_RELAY_: {
+        const bool posted = gcoll_post_to_all_(r, lane, i),
+                   multicast = i->verb == GCOLL_DO_MULTICAST_;
+        *next += posted && multicast ? r->team->size - 1 : 0;
         return posted || multicast ? GCOLL_OK : gcoll_messages_status_(r, lane, GCOLL_IN_PROGRESS);
     }
     case GCOLL_DO_AWAIT_: {
@@ -114,12 +126,16 @@ static inline gcoll_status gcoll_lane_execute_(gcoll_request *r, gcoll_lane_ *la
         return GCOLL_OK;
     }
     case GCOLL_DO_COPY_:
+        gcoll_lane_copy_on_host_(lane, i);
+        return GCOLL_OK;
     case GCOLL_DO_QUEUE_COPY_:
-        return gcoll_lane_copy_(r, lane, i->verb == GCOLL_DO_QUEUE_COPY_,
-                                gcoll_address_(lane, i->at),
+        return gcoll_lane_copy_(r, lane, true, gcoll_address_(lane, i->at),
                                 gcoll_address_(lane, lane->program.operands[i->first]), i->bytes);
     case GCOLL_DO_REDUCE_:
-        return gcoll_lane_reduce_(r, lane, i);
+        r->team->engine->reduce(gcoll_lane_pass_(r, lane, i));
+        return GCOLL_OK;
+    case GCOLL_DO_REDUCE_OTHER_:
+        return gcoll_lane_reduce_other_(r, lane, gcoll_lane_pass_(r, lane, i));
     case GCOLL_DO_DRAIN_:
         return gcoll_from_device_(r->team, gcoll_lane_drain_(r, lane));
     case GCOLL_DO_FUSE_:
@@ -145,16 +161,22 @@ static inline size_t gcoll_lane_next_slice_(const gcoll_request *r, const gcoll_
 /* Runs until the lane must wait, or has ended a slice: then the other lanes get their turn. */
 static inline gcoll_status gcoll_lane_advance_(gcoll_request *r, gcoll_lane_ *lane, bool *moved)
 {
-    for (; lane->next->verb != GCOLL_DO_END_SLICE_; lane->next++) {
-        const gcoll_status status = gcoll_lane_execute_(r, lane, lane->next);
-        if (__builtin_expect(r->traced, 0))
+    const gcoll_instruction_ *const first = lane->next, *i = first;
+    gcoll_status status = GCOLL_OK;
+    for (; i->verb != GCOLL_DO_END_SLICE_; i++) {
+        status = gcoll_lane_execute_(r, lane, &i);
+        if (__builtin_expect(r->traced, 0)) {
+            lane->next = i;
             gcoll_observe_step_(r, lane, status);
-        GCOLL_TRY_(status);
-        *moved = true;
+        }
+        if (status != GCOLL_OK)
+            break;
     }
+    lane->next = i;
+    *moved |= i != first;
     const size_t offset = gcoll_lane_next_slice_(r, lane);
-    if (offset >= r->layout.longest)
-        return GCOLL_OK;
+    if (status != GCOLL_OK || offset >= r->layout.longest)
+        return status;
     gcoll_lane_take_slice_(r, lane, offset);
     *moved = true;
     return GCOLL_IN_PROGRESS;

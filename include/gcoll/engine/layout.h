@@ -4,8 +4,11 @@
 
 #include "state.h"
 
-/* A call that only moves data gains nothing from slices that stay in cache. */
+/* Slices that need not stay in cache are so many times as long. */
 enum { GCOLL_COPY_SLICES_ = 8 };
+
+/* The most ranks that are taken to share the last cache. */
+enum { GCOLL_CACHE_SHARERS_ = 8 };
 
 /* The most peers for which a round of a pipeline has staging, without a claim. */
 enum { GCOLL_PIPELINE_PEERS_ = 8 };
@@ -93,14 +96,30 @@ static inline size_t gcoll_lane_slots_(const gcoll_plan *p)
     return banked + 2 * blocks + gcoll_max_(banked, stages ? 2 * peers : 0);
 }
 
+/* Whether a slice is read again soon: by a reduction, or by several ranks from one copy. */
+static inline bool gcoll_rereads_(const gcoll_request *r)
+{
+    const gcoll_collective c = r->args.collective;
+    const bool shares =
+        c == GCOLL_ALLGATHER || c == GCOLL_ALLGATHERV || (c == GCOLL_BCAST && r->team->size > 2);
+    const gcoll_transport *t = &r->team->engine->transport;
+    return gcoll_collective_reduces(c) || (shares && t->multicast && !t->broadcast);
+}
+
+/* Whether the call's buffers fill this rank's share of the last cache. */
+static inline bool gcoll_outgrows_cache_(const gcoll_request *r)
+{
+    const size_t sharers = gcoll_min_((size_t)r->team->size, GCOLL_CACHE_SHARERS_);
+    return r->extent.used[GCOLL_IN_] + r->extent.used[GCOLL_OUT_] >=
+           r->team->engine->cache_bytes / sharers;
+}
+
 /* The longest slice that the settings allow. */
 static inline size_t gcoll_slice_limit_(const gcoll_request *r)
 {
     const gcoll_config *c = &r->team->engine->config;
     const size_t slots = (size_t)c->lanes * gcoll_lane_slots_(&r->schedule->plan);
-    const size_t most = gcoll_collective_reduces(r->args.collective)
-                            ? c->slice_bytes
-                            : c->slice_bytes * GCOLL_COPY_SLICES_;
+    const size_t most = gcoll_rereads_(r) ? c->slice_bytes : c->slice_bytes * GCOLL_COPY_SLICES_;
     return gcoll_min_(most, gcoll_max_(c->scratch_bytes / slots / GCOLL_LINE_, 1) * GCOLL_LINE_);
 }
 

@@ -32,46 +32,57 @@ static inline void gcoll_note_answer_(gcoll_transfer *transfer, gcoll_status ans
         transfer->status = answer;
 }
 
-static inline gcoll_status gcoll_call_transport_(const gcoll_team *team, gcoll_message_ *m)
+/* Fills in the lane's next message. */
+static inline gcoll_transfer *gcoll_draft_(const gcoll_request *r, const gcoll_lane_ *lane,
+                                           const gcoll_instruction_ *i, int peer)
 {
-    const gcoll_transport *t = &team->engine->transport;
-    const gcoll_verb_ verb = m->instruction->verb;
-    gcoll_transfer *transfer = &m->transfer;
-    if (verb == GCOLL_DO_MULTICAST_)
-        return t->multicast(t->context, transfer, team->others, team->size - 1);
-    if (gcoll_is_broadcast_(m))
-        return t->broadcast(t->context, transfer, team->ranks, team->size, team->rank);
-    const gcoll_post post = verb == GCOLL_DO_SEND_   ? t->send
-                            : verb == GCOLL_DO_LEND_ ? t->lend
-                                                     : t->recv;
-    return post(t->context, transfer);
-}
-
-/* False if the transport is full. */
-static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
-                               const gcoll_instruction_ *i)
-{
-    const gcoll_team *team = r->team;
     gcoll_message_ *m = &lane->messages[lane->posted];
     gcoll_transfer *transfer = &m->transfer;
     m->instruction = i;
     m->cancelled = false;
     transfer->struct_size = sizeof *transfer;
-    transfer->peer = gcoll_is_broadcast_(m) ? i->peer : team->ranks[i->peer];
+    transfer->peer = peer;
     transfer->memory = r->on_device ? GCOLL_MEMORY_CUDA : GCOLL_MEMORY_HOST;
     transfer->tag = lane->tag;
     transfer->data = i->bytes ? gcoll_address_(lane, i->at) : (char *)m; /* Never null. */
     transfer->bytes = i->bytes;
     transfer->status = GCOLL_IN_PROGRESS;
+    transfer->cold_ = i->cold;
     transfer->length = 0;
     transfer->loan = NULL;
-    const gcoll_status answer = gcoll_call_transport_(team, m);
-    if (answer == GCOLL_AGAIN)
-        return false;
-    gcoll_note_answer_(transfer, answer);
-    lane->receives = m - (gcoll_is_receive_(m) ? i->receive : 0);
-    lane->posted++;
+    return transfer;
+}
+
+/* Takes the transport's answer to that message: false if it is full. A send that has finished is
+ * not kept. */
+static inline bool gcoll_keep_(gcoll_lane_ *lane, const gcoll_instruction_ *i, gcoll_status answer)
+{
+    if (answer == GCOLL_AGAIN || (answer == GCOLL_OK && i->verb < GCOLL_DO_RECV_))
+        return answer == GCOLL_OK;
+    gcoll_message_ *m = &lane->messages[lane->posted++];
+    gcoll_note_answer_(&m->transfer, answer);
+    lane->receives = m - i->receive;
     return true;
+}
+
+static inline bool gcoll_post_(const gcoll_request *r, gcoll_lane_ *lane,
+                               const gcoll_instruction_ *i)
+{
+    void *context = r->team->engine->transport.context;
+    return gcoll_keep_(lane, i, i->post(context, gcoll_draft_(r, lane, i, i->wire)));
+}
+
+static inline bool gcoll_post_to_all_(const gcoll_request *r, gcoll_lane_ *lane,
+                                      const gcoll_instruction_ *i)
+{
+    const gcoll_team *team = r->team;
+    const gcoll_transport *t = &team->engine->transport;
+    const bool multicast = i->verb == GCOLL_DO_MULTICAST_;
+    gcoll_transfer *transfer = gcoll_draft_(r, lane, i, multicast ? i->wire : i->peer);
+    return gcoll_keep_(
+        lane, i,
+        multicast ? t->multicast(t->context, transfer, team->others, team->size - 1)
+                  : t->broadcast(t->context, transfer, team->ranks, team->size, team->rank));
 }
 
 /* Blames a message's peer, and says for what. */
@@ -96,7 +107,7 @@ __attribute__((cold)) static inline gcoll_status gcoll_blame_(gcoll_request *r,
 static inline gcoll_status gcoll_message_status_(gcoll_request *r, const gcoll_message_ *m)
 {
     const gcoll_transfer *t = &m->transfer;
-    if (t->status < 0 || (t->status == GCOLL_OK && gcoll_is_receive_(m) && t->length != t->bytes))
+    if (t->status == GCOLL_OK ? t->length != t->bytes && gcoll_is_receive_(m) : t->status < 0)
         return gcoll_blame_(r, m);
     return t->status;
 }

@@ -97,16 +97,14 @@ static inline bool gcoll_needs_shadow_(const gcoll_request *r, int which)
            (b->on_device != r->on_device || gcoll_must_shield_(r) || (b->hidden && travels));
 }
 
-static inline bool gcoll_moves_to_front_(const gcoll_request *r)
-{
-    return r->schedule->plan.collective == GCOLL_REDUCE_SCATTER && r->extent.in_place && !r->fused;
-}
-
 /* Decides where the steps run, and lays out the slices and a lane's memory. */
 static inline void gcoll_arrange_(gcoll_request *r)
 {
     const gcoll_schedule_ *s = r->schedule;
     gcoll_cut_blocks_(r);
+    r->brief = false;
+    r->moves_to_front = s->plan.collective == GCOLL_REDUCE_SCATTER && r->extent.in_place &&
+                        !r->fused && r->layout.longest;
     if (r->fused) {
         gcoll_cut_slices_(r, SIZE_MAX);
         r->lane_bytes = 0;
@@ -122,7 +120,7 @@ static inline void gcoll_arrange_(gcoll_request *r)
     r->staging = (size_t)s->plan.banks_ * vector;
     r->spare = r->staging + s->needs.rooms * slot;
     const bool spare = (s->needs.messages && r->args.reducer) ||
-                       (gcoll_moves_to_front_(r) && gcoll_is_v_form_(r->args.collective));
+                       (r->moves_to_front && gcoll_is_v_form_(r->args.collective));
     r->lane_bytes = r->spare + (spare ? slot : 0);
     for (int b = 0; b < 2; b++) {
         r->buffers[b].shadow = shadows[b] ? r->lane_bytes : GCOLL_NO_SHADOW_;
@@ -195,6 +193,10 @@ static inline gcoll_status gcoll_share_tables_(gcoll_request *r)
 {
     GCOLL_TRY_(gcoll_reserve_(r->team, &r->tables, GCOLL_ALLOCATOR_, gcoll_carve_tables_(r, NULL)));
     gcoll_carve_tables_(r, r->tables.start);
+    r->pass.in = r->operands;
+    r->pass.ranks = r->team->size;
+    r->pass.type = r->args.type;
+    r->pass.op = r->args.op;
     if (!gcoll_is_v_form_(r->args.collective))
         return GCOLL_OK;
     gcoll_span_ **spans = r->layout.spans;

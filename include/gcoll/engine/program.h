@@ -4,6 +4,7 @@
 #define GCOLL_ENGINE_PROGRAM_H
 
 #include "../plan.h"
+#include "../transport.h"
 
 /* Bases 0 and 1 are the slice's start in the input and the output. The round's k-th receive has
  * base GCOLL_ARRIVED_ + k, wherever its bytes turn out to lie. */
@@ -23,24 +24,29 @@ typedef enum gcoll_verb_ {
     GCOLL_DO_LEND_,
     GCOLL_DO_AWAIT_, /* One receive. */
     GCOLL_DO_COPY_,
-    GCOLL_DO_QUEUE_COPY_, /* To or from the device. */
-    GCOLL_DO_REDUCE_,
-    GCOLL_DO_DRAIN_,     /* Wait for the device. */
-    GCOLL_DO_FUSE_,      /* Launch the call's fused kernel. */
-    GCOLL_DO_CONFIRM_,   /* That it did not give up. */
-    GCOLL_DO_END_LOANS_, /* Of the round. */
-    GCOLL_DO_END_ROUND_, /* Wait for all its messages. */
+    GCOLL_DO_QUEUE_COPY_,   /* To or from the device. */
+    GCOLL_DO_REDUCE_,       /* With the host's kernels. */
+    GCOLL_DO_REDUCE_OTHER_, /* On the device, on pairs, or with the caller's reducer. */
+    GCOLL_DO_DRAIN_,        /* Wait for the device. */
+    GCOLL_DO_FUSE_,         /* Launch the call's fused kernel. */
+    GCOLL_DO_CONFIRM_,      /* That it did not give up. */
+    GCOLL_DO_END_LOANS_,    /* Of the round. */
+    GCOLL_DO_END_ROUND_,    /* Wait for all its messages. */
     GCOLL_DO_END_SLICE_
 } gcoll_verb_;
 
 typedef struct gcoll_instruction_ {
     gcoll_verb_ verb;
-    int peer;       /* In the team. */
+    int peer;       /* In the team, */
+    int wire;       /* and in the transport. */
     int receive;    /* Which of the round's. */
     int operands;   /* How many, */
     int first;      /* from where in the program's. */
+    bool cold;      /* It writes a final result, of a call that outgrows the cache. */
     gcoll_spot_ at; /* What is sent or written. */
     size_t bytes;
+    size_t count;    /* Of a reduction. */
+    gcoll_post post; /* For a message with one peer. */
 } gcoll_instruction_;
 
 typedef struct gcoll_program_ {

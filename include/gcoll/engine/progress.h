@@ -6,68 +6,8 @@
 #include "lane.h"
 #include "meeting.h"
 #include "notices.h"
+#include "pool.h"
 #include "prepare.h"
-
-static inline void gcoll_enlist_(gcoll_requests_ *list, gcoll_request *r)
-{
-    r->next = NULL;
-    *list->end = r;
-    list->end = &r->next;
-}
-
-static inline gcoll_request *gcoll_delist_(gcoll_requests_ *list, gcoll_request **link)
-{
-    gcoll_request *r = *link;
-    *link = r->next;
-    if (!*link)
-        list->end = link;
-    return r;
-}
-
-/* Spare requests are kept in lists by shape, so that a short call is likely to find one that has
- * its program. Long calls gain nothing by that, and share a list and so their scratch. */
-static inline gcoll_request **gcoll_home_(const gcoll_team *team, const gcoll_args *a)
-{
-    const uint32_t mix = (uint32_t)a->count + 5 * (uint32_t)a->collective + 11 * (uint32_t)a->root +
-                         3 * (uint32_t)a->op + 7 * (uint32_t)team->id +
-                         13 * ((uint32_t)a->to + (uint32_t)a->from) + 17;
-    return &team->engine->spare[a->count > 4096 || gcoll_is_v_form_(a->collective) || a->reducer
-                                    ? 0
-                                    : mix % GCOLL_HOMES_];
-}
-
-/* A request with one holder. It keeps the memory that it had in an earlier life. */
-static inline gcoll_status gcoll_request_take_(gcoll_team *team, gcoll_request **home,
-                                               gcoll_request **out)
-{
-    gcoll_engine_ *e = team->engine;
-    gcoll_request *r = *home;
-    if (r) {
-        *home = r->next;
-    } else {
-        r = (gcoll_request *)gcoll_allocate_zeroed_(&e->config.allocator, sizeof *r);
-        if (!r)
-            return gcoll_no_memory_(team, sizeof *r);
-        r->home = home;
-        r->number = e->all ? e->all->number + 1 : 0;
-        r->sibling = e->all;
-        e->all = r;
-    }
-    r->shaped &= r->team == team;
-    r->team = team;
-    r->holders = 1;
-    r->handed_out = r->compares = false;
-    *out = r;
-    return GCOLL_OK;
-}
-
-static inline void gcoll_request_drop_(gcoll_request *r)
-{
-    if (--r->holders || r->stranded)
-        return;
-    r->next = *r->home;
-    *r->home = r;
-}
 
 static inline gcoll_status gcoll_request_abandon_(gcoll_request *r)
 {
@@ -94,7 +34,7 @@ static inline gcoll_status gcoll_request_work_(gcoll_request *r, bool *moved)
     }
     if (all == GCOLL_OK && r->compares)
         return gcoll_judge_ledger_(r);
-    if (all != GCOLL_OK || !r->lane_count || !gcoll_moves_to_front_(r))
+    if (all != GCOLL_OK || !r->moves_to_front)
         return all;
     if (!r->fronted)
         GCOLL_TRY_(gcoll_move_to_front_(r, r->lanes));
@@ -173,11 +113,12 @@ static inline void gcoll_request_set_off_(gcoll_request *r, bool ordered)
         gcoll_observe_start_(r);
     bool moved = false;
     const gcoll_status status = gcoll_request_advance_(r, &moved);
-    r->passed = r->passed || gcoll_is_all_posted_(r);
-    if (status == GCOLL_IN_PROGRESS)
-        gcoll_enlist_(&e->running, r);
-    else
+    if (status != GCOLL_IN_PROGRESS) {
         gcoll_request_end_(r, status);
+        return;
+    }
+    r->passed = r->passed || gcoll_is_all_posted_(r);
+    gcoll_enlist_(&e->running, r);
 }
 
 static inline gcoll_status gcoll_begin_lanes_(gcoll_request *r)
@@ -234,9 +175,9 @@ static inline gcoll_status gcoll_request_launch_(gcoll_request *r)
     return GCOLL_OK;
 }
 
-/* Gives a running or finished request, which the caller holds. */
-static inline gcoll_status gcoll_request_begin_(gcoll_team *team, const gcoll_args *args,
-                                                gcoll_request **out)
+/* Gives a prepared request, which the caller holds. */
+static inline gcoll_status gcoll_request_make_(gcoll_team *team, const gcoll_args *args,
+                                               gcoll_request **out)
 {
     gcoll_request *r = NULL;
     GCOLL_TRY_(gcoll_request_take_(team, gcoll_home_(team, args), &r));
@@ -244,7 +185,19 @@ static inline gcoll_status gcoll_request_begin_(gcoll_team *team, const gcoll_ar
     if (status == GCOLL_OK)
         status = gcoll_prepare_(r);
     if (status == GCOLL_OK)
-        status = gcoll_request_launch_(r);
+        *out = r;
+    else
+        gcoll_request_drop_(r);
+    return status;
+}
+
+/* Likewise, one that is running or has finished. */
+static inline gcoll_status gcoll_request_begin_(gcoll_team *team, const gcoll_args *args,
+                                                gcoll_request **out)
+{
+    gcoll_request *r = NULL;
+    GCOLL_TRY_(gcoll_request_make_(team, args, &r));
+    const gcoll_status status = gcoll_request_launch_(r);
     if (status == GCOLL_OK)
         *out = r;
     else

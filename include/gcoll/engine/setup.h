@@ -26,6 +26,8 @@ static inline void gcoll_take_transport_(gcoll_engine_ *e, const gcoll_transport
 {
     e->transport = *t;
     e->transport.tag_bits = t->tag_bits ? t->tag_bits : 64;
+    if (t->express_ && (t->express_->send != t->send || t->express_->recv != t->recv))
+        e->transport.express_ = NULL;
     e->call_bits = (e->transport.tag_bits - GCOLL_CALL_SHIFT_) * 2 / 3; /* The rest is for ids. */
     __atomic_store_n(&e->unfused,
                      t->links_ ? "they need every rank to name a device in its config"

@@ -6,7 +6,9 @@
 #define GCOLL_ENGINE_STATE_H
 
 #include "../args.h"
+#include "../express.h"
 #include "../links.h"
+#include "../os/cache.h"
 #include "../os/stopwatch.h"
 #include "../transport.h"
 #include "choose.h"
@@ -114,9 +116,11 @@ struct gcoll_request {
     bool behind;          /* An earlier call with the same wire tag is still running. */
     bool passed;          /* Later ones need not wait for it. */
     bool stranded;        /* It failed with transfers that could not be cancelled. */
-    bool fronted;         /* See gcoll_move_to_front_. */
+    bool fronted;         /* Its result has moved to the front. */
     bool traced;          /* Its rounds and waits are events. */
     bool compares;        /* It is the engine's own, and goes before a call; see compare.h. */
+    bool plain;           /* Its last call was one of gcoll_call_'s, and went well. */
+    bool brief;           /* Its program can be sprinted; see sprint.h. */
     unsigned looks;       /* The engine's, since it last moved; see vigil.h. */
     int channel; /* Tells sends and receives with one tag apart, by peer and direction; else 0. */
     uint64_t tag;
@@ -130,15 +134,17 @@ struct gcoll_request {
     const gcoll_schedule_ *schedule;
     gcoll_layout_ layout;
     gcoll_buffer_ buffers[2];
-    bool fused;     /* One kernel does it all. */
-    bool direct;    /* The transport takes device memory. */
-    bool on_device; /* The steps run there. */
-    size_t staging; /* Where it begins in a lane's memory; the scratch banks come first. */
-    size_t spare;   /* Likewise, a slot for a custom reducer. */
+    bool fused;          /* One kernel does it all. */
+    bool direct;         /* The transport takes device memory. */
+    bool on_device;      /* The steps run there. */
+    bool moves_to_front; /* See gcoll_move_to_front_. */
+    size_t staging;      /* Where it begins in a lane's memory; the scratch banks come first. */
+    size_t spare;        /* Likewise, a slot for a custom reducer. */
     size_t lane_bytes;
     int lane_count;
     gcoll_lane_ lanes[GCOLL_LANES_];
-    const void **operands; /* Of the step that is running. */
+    gcoll_pass_ pass;      /* The step that is running, */
+    const void **operands; /* and its `in`. */
     gcoll_spot_ *arrivals; /* For the compiler: where each piece of a round is received, */
     bool *awaited;         /* and which of its receives have been waited for. */
 
@@ -231,6 +237,8 @@ typedef struct gcoll_splitting_ {
 /* Calls reach the engine's code through these, so only the file that makes a team compiles it. */
 typedef struct gcoll_entries_ {
     gcoll_status (*begin)(gcoll_team *team, const gcoll_args *args, gcoll_request **out);
+    gcoll_status (*run)(gcoll_team *team, const gcoll_args *args, bool plain);
+    gcoll_status (*repeat)(gcoll_request *r, const void *in, void *out);
     gcoll_status (*enqueue)(gcoll_team *team, const gcoll_args *args);
     gcoll_status (*launch)(gcoll_request *r);
     gcoll_status (*await)(gcoll_request *r);
@@ -283,6 +291,7 @@ struct gcoll_engine_ {
 
     /* While the first team is made. */
     int stage;
+    size_t cache_bytes;
     bool own_slices;           /* The config did not set their size. */
     const char *found_unfused; /* What `unfused` becomes if no rank fails. */
     gcoll_request *agreement;

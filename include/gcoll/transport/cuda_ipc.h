@@ -56,7 +56,7 @@ GCOLL_API gcoll_status gcoll_cuda_ipc_open(const gcoll_bootstrap *bootstrap,
         gcoll_shm_close_(transport->context);
         return gcoll_log_(&c, "no memory for the cuda_ipc transport"), GCOLL_ERR_MEMORY;
     }
-    transport->send = gcoll_ipc_send_;
+    transport->send = ipc->shm->express.send = gcoll_ipc_send_;
     transport->progress = gcoll_ipc_progress_;
     transport->close = gcoll_ipc_close_;
     transport->device_memory = true;

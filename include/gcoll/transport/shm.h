@@ -3,6 +3,7 @@
 #define GCOLL_TRANSPORT_SHM_H
 
 #include "shm/presence.h"
+#include "shm/take.h"
 
 /* Serves the peers that transfers wait for, and one more in turn, so that the work does not grow
  * with the team and yet no ring stays full. */
@@ -145,6 +146,10 @@ GCOLL_API gcoll_status gcoll_shm_open(const gcoll_bootstrap *bootstrap, const gc
     transport->peek = gcoll_shm_peek_;
     transport->probe = gcoll_shm_probe_;
     transport->find_dead = gcoll_shm_find_dead_;
+    const gcoll_express_ express = {gcoll_shm_put_, gcoll_shm_take_, transport->send,
+                                    transport->recv};
+    shm->express = express;
+    transport->express_ = &shm->express;
     return GCOLL_OK;
 }
 

@@ -188,6 +188,19 @@ static inline void gcoll_shm_attach_(gcoll_shm_ *shm)
     gcoll_shm_lay_out_(shm, shm->segment);
 }
 
+/* That any rank may run on. */
+static inline int gcoll_shm_count_cores_(const gcoll_shm_ *shm)
+{
+    int cores = 0;
+    for (size_t word = 0; word < sizeof shm->card.cores / sizeof shm->card.cores[0]; word++) {
+        uint64_t any = 0;
+        for (int rank = 0; rank < shm->bootstrap.size; rank++)
+            any |= shm->cards[rank].cores[word];
+        cores += __builtin_popcountll(any);
+    }
+    return cores;
+}
+
 __attribute__((cold)) static inline gcoll_status gcoll_shm_connect_(void *context)
 {
     gcoll_shm_ *shm = (gcoll_shm_ *)context;
@@ -199,21 +212,14 @@ __attribute__((cold)) static inline gcoll_status gcoll_shm_connect_(void *contex
         GCOLL_TRY_(shm->bootstrap.rank ? gcoll_shm_take_file_(shm) : gcoll_shm_hand_out_(shm));
         gcoll_shm_attach_(shm);
     }
+    shm->crowded = shm->bootstrap.size > gcoll_shm_count_cores_(shm);
     shm->error.text[0] = 0;
     return GCOLL_OK;
 }
 
 static inline bool gcoll_shm_crowded_(void *context)
 {
-    const gcoll_shm_ *shm = (const gcoll_shm_ *)context;
-    int cores = 0;
-    for (size_t word = 0; word < sizeof shm->card.cores / sizeof shm->card.cores[0]; word++) {
-        uint64_t any = 0;
-        for (int rank = 0; rank < shm->bootstrap.size; rank++)
-            any |= shm->cards[rank].cores[word];
-        cores += __builtin_popcountll(any);
-    }
-    return shm->bootstrap.size > cores;
+    return ((const gcoll_shm_ *)context)->crowded;
 }
 
 #endif

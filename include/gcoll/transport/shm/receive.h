@@ -67,13 +67,36 @@ static inline void gcoll_shm_fetch_(gcoll_shm_ *shm, gcoll_transfer *t,
         return;
     }
     bool taken = view || !bytes;
-    if (view && bytes) {
-        memcpy(t->data, view, bytes);
+    if (view) {
+        gcoll_copy_bytes_(t->data, view, bytes, t->cold_);
     } else if (bytes && offer->pid && !peer->unreadable) {
         taken = gcoll_shm_read_(&shm->cards[t->peer], offer, t->data, bytes);
         peer->unreadable = !taken;
     }
     gcoll_shm_reply_(shm, t, taken ? GCOLL_SHM_THANKS_ : GCOLL_SHM_ASKS_);
+}
+
+static inline size_t gcoll_shm_length_(const gcoll_shm_cell_ *cell)
+{
+    return cell->kind == GCOLL_SHM_IN_CELL_ ? cell->bytes : cell->body.note.bytes;
+}
+
+/* Gives back the credit of a message that has been matched. */
+static inline void gcoll_shm_refund_(gcoll_shm_peer_ *peer)
+{
+    __atomic_store_n(&peer->ours->matched, peer->ours->matched + 1, __ATOMIC_RELAXED);
+}
+
+/* Copies the start of a message out of its cell, or out of its slot, which it returns. */
+static inline void gcoll_shm_copy_out_(gcoll_shm_peer_ *peer, const gcoll_shm_cell_ *cell, void *to,
+                                       size_t bytes, bool cold)
+{
+    if (cell->kind == GCOLL_SHM_IN_CELL_) {
+        gcoll_copy_bytes_(to, cell->body.data, bytes, false);
+        return;
+    }
+    gcoll_copy_bytes_(to, gcoll_shm_slot_(peer->region, cell->body.note.slot), bytes, cold);
+    gcoll_shm_return_slot_(peer, cell->body.note.slot);
 }
 
 /* Gives a receive, which is in no list, its message. */
@@ -82,8 +105,7 @@ static inline void gcoll_shm_deliver_(gcoll_shm_ *shm, gcoll_transfer *t,
 {
     gcoll_shm_peer_ *peer = &shm->peers[t->peer];
     const gcoll_shm_note_ *note = &cell->body.note;
-    const bool in_slot = cell->kind == GCOLL_SHM_IN_SLOT_;
-    t->length = cell->kind == GCOLL_SHM_IN_CELL_ ? cell->bytes : note->bytes;
+    t->length = gcoll_shm_length_(cell);
     if (t->memory == GCOLL_MEMORY_CUDA) {
         shm->divert(shm, t, cell);
         return;
@@ -92,19 +114,15 @@ static inline void gcoll_shm_deliver_(gcoll_shm_ *shm, gcoll_transfer *t,
         gcoll_shm_fetch_(shm, t, note);
         return;
     }
-    const char *data = in_slot ? gcoll_shm_slot_(peer->region, note->slot) : cell->body.data;
-    __atomic_store_n(&peer->ours->matched, peer->ours->matched + 1, __ATOMIC_RELAXED);
+    gcoll_shm_refund_(peer);
     t->status = GCOLL_OK;
-    if (in_slot && t->own[GCOLL_SHM_ROLE_] == GCOLL_SHM_BORROWS_) {
-        t->loan = data;
+    if (cell->kind == GCOLL_SHM_IN_SLOT_ && t->own[GCOLL_SHM_ROLE_] == GCOLL_SHM_BORROWS_) {
+        t->loan = gcoll_shm_slot_(peer->region, note->slot);
         t->own[GCOLL_SHM_DONE_] = note->slot;
         t->own[GCOLL_SHM_ROLE_] = GCOLL_SHM_HOLDS_SLOT_;
         return;
     }
-    if (t->bytes)
-        memcpy(t->data, data, gcoll_min_(t->length, t->bytes));
-    if (in_slot)
-        gcoll_shm_return_slot_(peer, note->slot);
+    gcoll_shm_copy_out_(peer, cell, t->data, gcoll_min_(t->length, t->bytes), t->cold_);
 }
 
 static inline gcoll_status gcoll_shm_end_loan_(void *context, gcoll_transfer *t)
@@ -167,8 +185,8 @@ static inline void gcoll_shm_follow_up_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer,
     if (t && chunk) {
         const size_t done = t->own[GCOLL_SHM_DONE_];
         if (done < t->bytes && t->memory != GCOLL_MEMORY_CUDA)
-            memcpy((char *)t->data + done, gcoll_shm_slot_(peer->region, note->slot),
-                   gcoll_min_(note->bytes, t->bytes - done));
+            gcoll_copy_bytes_((char *)t->data + done, gcoll_shm_slot_(peer->region, note->slot),
+                              gcoll_min_(note->bytes, t->bytes - done), t->cold_);
         t->own[GCOLL_SHM_DONE_] += note->bytes;
     }
     if (chunk)

@@ -79,7 +79,7 @@ static inline void gcoll_shm_fill_slot_(gcoll_shm_ *shm, gcoll_shm_peer_ *reader
                                         const void *data, size_t bytes)
 {
     shm->free_slots &= ~((uint64_t)1 << slot);
-    gcoll_shm_store_(reader, gcoll_shm_slot_(shm->region, (uint64_t)slot), data, bytes);
+    gcoll_shm_store_(shm, reader, gcoll_shm_slot_(shm->region, (uint64_t)slot), data, bytes);
 }
 
 static inline void gcoll_shm_return_slot_(gcoll_shm_peer_ *peer, uint64_t slot)
@@ -92,6 +92,17 @@ static inline void gcoll_shm_return_slot_(gcoll_shm_peer_ *peer, uint64_t slot)
 static inline gcoll_shm_cell_ *gcoll_shm_next_cell_(const gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
 {
     return &peer->out[peer->written & (shm->ring - 1)];
+}
+
+/* Takes that cell's line from its last reader early, so that the next message crosses in one
+ * exchange between the caches and not in two. */
+static inline void gcoll_shm_claim_next_cell_(const gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
+{
+#ifdef __x86_64__ /* The builtin would fetch it only to read, unless the includer has -mprfchw. */
+    __asm__ volatile("prefetchw (%0)" : : "r"(gcoll_shm_next_cell_(shm, peer)));
+#else
+    __builtin_prefetch(gcoll_shm_next_cell_(shm, peer), 1);
+#endif
 }
 
 static inline void gcoll_shm_publish_(gcoll_shm_peer_ *peer, gcoll_shm_cell_ *cell,

@@ -20,53 +20,79 @@ typedef enum gcoll_shm_role_ {
     GCOLL_SHM_THANKS_      /* One that has read its offer's bytes, or is reading them. */
 } gcoll_shm_role_;
 
-static inline uint64_t gcoll_shm_shared_offset_(const gcoll_shm_ *shm, const gcoll_transfer *t)
+static inline uint64_t gcoll_shm_shared_offset_(const gcoll_shm_ *shm, const void *data,
+                                                size_t bytes)
 {
-    return t->bytes < GCOLL_SHM_SHARE_FROM_ ? GCOLL_SHM_NO_HEAP_
-                                            : gcoll_shm_heap_offset_(shm, t->data, t->bytes);
+    return bytes < GCOLL_SHM_SHARE_FROM_ ? GCOLL_SHM_NO_HEAP_
+                                         : gcoll_shm_heap_offset_(shm, data, bytes);
 }
 
-/* Copies a message once for all its readers. False if credits, room or slots are short, or if they
- * had better read it where it lies. */
-static inline bool gcoll_shm_send_copy_(gcoll_shm_ *shm, const gcoll_transfer *t, const int *ranks,
-                                        int count)
+static inline bool gcoll_shm_may_write_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
+{
+    return gcoll_shm_has_room_(shm, peer) && gcoll_shm_has_credit_(shm, peer);
+}
+
+static inline void gcoll_shm_write_bytes_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer, uint64_t tag,
+                                          const void *data, size_t bytes)
+{
+    gcoll_shm_cell_ *cell = gcoll_shm_next_cell_(shm, peer);
+    gcoll_copy_bytes_(cell->body.data, data, bytes, false);
+    cell->bytes = (uint16_t)bytes;
+    gcoll_shm_publish_(peer, cell, GCOLL_SHM_IN_CELL_, tag);
+}
+
+static inline bool gcoll_shm_put_for_all_(gcoll_shm_ *shm, const int *ranks, int count,
+                                          uint64_t tag, const void *data, size_t bytes)
 {
     for (int i = 0; i < count; i++)
-        if (!gcoll_shm_has_room_(shm, &shm->peers[ranks[i]]) ||
-            !gcoll_shm_has_credit_(shm, &shm->peers[ranks[i]]))
+        if (!gcoll_shm_may_write_(shm, &shm->peers[ranks[i]]))
             return false;
-    gcoll_shm_note_ note = {t->bytes, 0, 0, 0, 0, 0};
-    if (t->bytes > GCOLL_SHM_INLINE_) {
-        const bool shared = gcoll_shm_shared_offset_(shm, t) != GCOLL_SHM_NO_HEAP_;
-        const int slot = shared ? -1 : gcoll_shm_message_slot_(shm, t->bytes);
+    gcoll_shm_note_ note = {bytes, 0, 0, 0, 0, 0};
+    if (bytes > GCOLL_SHM_INLINE_) {
+        const bool shared = gcoll_shm_shared_offset_(shm, data, bytes) != GCOLL_SHM_NO_HEAP_;
+        const int slot = shared ? -1 : gcoll_shm_message_slot_(shm, bytes);
         if (slot < 0)
             return false;
-        gcoll_shm_fill_slot_(shm, &shm->peers[ranks[0]], slot, t->data, t->bytes);
+        gcoll_shm_fill_slot_(shm, &shm->peers[ranks[0]], slot, data, bytes);
         note.slot = (uint64_t)slot;
     }
     for (int i = 0; i < count; i++) {
         gcoll_shm_peer_ *peer = &shm->peers[ranks[i]];
         peer->credited++;
-        if (t->bytes > GCOLL_SHM_INLINE_) {
-            gcoll_shm_write_note_(shm, peer, GCOLL_SHM_IN_SLOT_, t->tag, note);
-            continue;
-        }
-        gcoll_shm_cell_ *cell = gcoll_shm_next_cell_(shm, peer);
-        if (t->bytes)
-            memcpy(cell->body.data, t->data, t->bytes);
-        cell->bytes = (uint16_t)t->bytes;
-        gcoll_shm_publish_(peer, cell, GCOLL_SHM_IN_CELL_, t->tag);
+        if (bytes > GCOLL_SHM_INLINE_)
+            gcoll_shm_write_note_(shm, peer, GCOLL_SHM_IN_SLOT_, tag, note);
+        else
+            gcoll_shm_write_bytes_(shm, peer, tag, data, bytes);
     }
     gcoll_shm_fence_();
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         gcoll_shm_wake_(shm, &shm->peers[ranks[i]]);
+        gcoll_shm_claim_next_cell_(shm, &shm->peers[ranks[i]]);
+    }
+    return true;
+}
+
+/* Copies a message once for all its readers. False if credits, room or slots are short, or if they
+ * had better read it where it lies. One cell for one reader, the shortest call's, goes first. */
+static inline bool gcoll_shm_put_(void *context, const int *ranks, int count, uint64_t tag,
+                                  const void *data, size_t bytes)
+{
+    gcoll_shm_ *shm = (gcoll_shm_ *)context;
+    gcoll_shm_peer_ *peer = &shm->peers[ranks[0]];
+    if (count > 1 || bytes > GCOLL_SHM_INLINE_ || !gcoll_shm_may_write_(shm, peer))
+        return gcoll_shm_put_for_all_(shm, ranks, count, tag, data, bytes);
+    peer->credited++;
+    gcoll_shm_write_bytes_(shm, peer, tag, data, bytes);
+    gcoll_shm_notify_(shm, peer);
+    gcoll_shm_claim_next_cell_(shm, peer);
     return true;
 }
 
 static inline gcoll_status gcoll_shm_multicast_(void *context, gcoll_transfer *t, const int *ranks,
                                                 int count)
 {
-    return gcoll_shm_send_copy_((gcoll_shm_ *)context, t, ranks, count) ? GCOLL_OK : GCOLL_AGAIN;
+    return gcoll_shm_put_(context, ranks, count, t->tag, t->data, t->bytes) ? GCOLL_OK
+                                                                            : GCOLL_AGAIN;
 }
 
 /* Announces a message that stays in its buffer, to a peer whose ring has room. */
@@ -83,16 +109,26 @@ static inline gcoll_status gcoll_shm_offer_(gcoll_shm_ *shm, gcoll_transfer *t,
     return GCOLL_IN_PROGRESS;
 }
 
+/* Whether this rank has a core to itself and no other peer to serve. A large message then goes
+ * faster in chunks, which both ends copy at once, than if the kernel copies it for the reader. */
+static inline bool gcoll_shm_at_leisure_(const gcoll_shm_ *shm, const gcoll_shm_peer_ *peer)
+{
+    return !shm->crowded && shm->watching == (int)peer->watched;
+}
+
 static inline gcoll_status gcoll_shm_send_(void *context, gcoll_transfer *t)
 {
     gcoll_shm_ *shm = (gcoll_shm_ *)context;
     if (!gcoll_shm_has_room_(shm, &shm->peers[t->peer]))
         return GCOLL_AGAIN;
-    if (gcoll_shm_send_copy_(shm, t, &t->peer, 1))
+    if (gcoll_shm_put_(shm, &t->peer, 1, t->tag, t->data, t->bytes))
         return GCOLL_OK;
-    const uint64_t pid = t->bytes >= GCOLL_SHM_READ_FROM_ ? (uint64_t)getpid() : 0;
+    const bool chunked =
+        t->bytes < GCOLL_SHM_READ_FROM_ ||
+        (t->bytes > GCOLL_SHM_LARGE_ && gcoll_shm_at_leisure_(shm, &shm->peers[t->peer]));
+    const uint64_t pid = chunked ? 0 : (uint64_t)getpid();
     const gcoll_shm_note_ offer = {
-        t->bytes, 0, 0, pid, (uintptr_t)t->data, gcoll_shm_shared_offset_(shm, t)};
+        t->bytes, 0, 0, pid, (uintptr_t)t->data, gcoll_shm_shared_offset_(shm, t->data, t->bytes)};
     return gcoll_shm_offer_(shm, t, offer);
 }
 
@@ -100,6 +136,7 @@ static inline gcoll_status gcoll_shm_send_(void *context, gcoll_transfer *t)
  * so readers that have stopped leave some for the others. */
 static inline bool gcoll_shm_send_chunk_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer, gcoll_transfer *t)
 {
+    gcoll_shm_sound_(peer);
     gcoll_shm_refresh_(shm, peer);
     if (__builtin_popcountll(peer->chunks) == 2)
         return false;

@@ -6,6 +6,7 @@
 #ifndef GCOLL_TRANSPORT_SHM_STATE_H
 #define GCOLL_TRANSPORT_SHM_STATE_H
 
+#include "../../express.h"
 #include "../../os/process.h"
 #include "../../os/socket.h"
 #include "../gather.h"
@@ -147,6 +148,8 @@ typedef struct gcoll_shm_ {
     pid_t owner; /* A forked child shares the heap, and must not free its pages. */
     char *segment;
     gcoll_shm_region_ *region;
+    gcoll_express_ express;
+    bool crowded;
     uint32_t ring; /* Cells in each; a power of two. */
     gcoll_shm_peer_ *peers;
     gcoll_shm_peer_ **watched; /* Those with transfers under way. */

@@ -4,6 +4,7 @@
 #ifndef GCOLL_TRANSPORT_SHM_STORE_H
 #define GCOLL_TRANSPORT_SHM_STORE_H
 
+#include "../../os/cache.h"
 #include "../../os/time.h"
 #include "state.h"
 
@@ -12,24 +13,6 @@ enum {
     GCOLL_SHM_SOUND_EVERY_ = 16,      /* Writes of that size. */
     GCOLL_SHM_FAR_NS_ = 90            /* A line takes 20 to 40 from a shared cache, else 110 up. */
 };
-
-/* `to` starts a cache line. */
-static inline void gcoll_shm_stream_(char *to, const char *from, size_t bytes)
-{
-#ifdef __x86_64__
-    for (; bytes >= GCOLL_LINE_; bytes -= GCOLL_LINE_, to += GCOLL_LINE_, from += GCOLL_LINE_)
-        __asm__ volatile("movups (%1), %%xmm0\n movups 16(%1), %%xmm1\n"
-                         "movups 32(%1), %%xmm2\n movups 48(%1), %%xmm3\n"
-                         "movntps %%xmm0, (%0)\n movntps %%xmm1, 16(%0)\n"
-                         "movntps %%xmm2, 32(%0)\n movntps %%xmm3, 48(%0)"
-                         :
-                         : "r"(to), "r"(from)
-                         : "xmm0", "xmm1", "xmm2", "xmm3", "memory");
-    /* Nothing else orders these stores before that of the cell. */
-    __asm__ volatile("sfence" : : : "memory");
-#endif
-    memcpy(to, from, bytes);
-}
 
 /* Times a load of the peer's receipt, which comes from its cache if it has changed. It takes two
  * soundings in a row to change the verdict. */
@@ -44,16 +27,13 @@ static inline void gcoll_shm_sound_(gcoll_shm_peer_ *peer)
     peer->seemed_far = far;
 }
 
-static inline void gcoll_shm_store_(gcoll_shm_peer_ *reader, char *to, const void *from,
-                                    size_t bytes)
+static inline void gcoll_shm_store_(const gcoll_shm_ *shm, gcoll_shm_peer_ *reader, char *to,
+                                    const void *from, size_t bytes)
 {
-    const bool large = bytes >= GCOLL_SHM_STREAM_FROM_;
+    const bool large = bytes >= GCOLL_SHM_STREAM_FROM_ && !shm->crowded;
     if (large && reader->stores++ % GCOLL_SHM_SOUND_EVERY_ == 0)
         gcoll_shm_sound_(reader);
-    if (large && reader->far)
-        gcoll_shm_stream_(to, (const char *)from, bytes);
-    else if (bytes)
-        memcpy(to, from, bytes);
+    gcoll_copy_bytes_(to, from, bytes, large && reader->far);
 }
 
 #endif
