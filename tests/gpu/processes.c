@@ -231,7 +231,10 @@ static void check_a_registration_timing_out(void)
     }
     for (int i = !!rank; i < 2; i++)
         team_ok(world, gcoll_barrier(world), "barrier");
-    cr_assert_eq(gcoll_sharing_test(team), rank ? GCOLL_IN_PROGRESS : GCOLL_ERR_TIMEOUT);
+    gcoll_status status;
+    while ((status = gcoll_sharing_test(team)) == GCOLL_IN_PROGRESS) /* Until the notice comes. */
+        sched_yield();
+    cr_assert_eq(status, rank ? GCOLL_ERR_PEER : GCOLL_ERR_TIMEOUT, "%s", gcoll_team_error(team));
     cr_assert(!standin() || standin()->imports == imports);
     team_ok(world, gcoll_barrier(world), "barrier");
     release(DEVICE, there);

@@ -135,7 +135,8 @@ Test(setup, bad_arguments_are_refused)
 static gcoll_status join_narrowly(void *context, uint32_t group, gcoll_datagram_limits *limits)
 {
     const gcoll_status status = gcoll_sim_join_(context, group, limits);
-    *limits = (gcoll_datagram_limits){1024, 32};
+    limits->bytes = 1024;
+    limits->depth = 32;
     return status;
 }
 

@@ -19,7 +19,6 @@ int main(int argc, char **argv)
                                  .count = 1,
                                  .type = GCOLL_I32,
                                  .algorithm = &gcoll_ring_allreduce,
-                                 .timeout = argc > 2 && i == 8 ? 0.05 : 0,
                                  .label = label};
         if (late && argc > 2 && i == 8)
             _exit(0);

@@ -66,7 +66,7 @@ lacks '"calls"'
 
 # A failure saves the profile, for a program that then just exits.
 expect 0 '' gcoll-run -n 2 test-late 1 quit
-expect 0 'errors: timed out' $read gcoll-profile-0.json
+expect 0 'errors: peer failed' $read gcoll-profile-0.json
 expect 0 'gcoll-profile-1.json was written before its team' gcoll-lab trace gcoll-profile-[01].json
 has '1 failed$'
 

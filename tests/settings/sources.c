@@ -35,7 +35,8 @@ static const struct {
                {"GCOLL_LOG_LEVEL=error", {.log_level = GCOLL_LOG_ERROR}},
                {"GCOLL_PROFILE_MODE=log,accum", {.profile_mode = 3}},
                {"GCOLL_PROFILE_FILE='a \"b\" #%r'", {.profile_file = "a \"b\" #%r"}},
-               {"GCOLL_PROFILE_BYTES=1M", {.profile_bytes = 1 << 20}}};
+               {"GCOLL_PROFILE_BYTES=1M", {.profile_bytes = 1 << 20}},
+               {"GCOLL_CHECK=yes", {.check = true}}};
 
 static void assert_reads_as(const char *text, const gcoll_config *wanted)
 {
