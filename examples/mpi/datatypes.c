@@ -105,18 +105,24 @@ static int combiner_of(MPI_Datatype type)
 #endif
 }
 
+static bool is_predefined(int combiner)
+{
+    return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
+           combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
+}
+
 /* A datatype without gaps may still be a permutation. Repeats of a predefined one are not. */
 static bool is_in_order(MPI_Datatype type)
 {
     const int combiner = combiner_of(type);
     if (combiner != MPI_COMBINER_DUP && combiner != MPI_COMBINER_CONTIGUOUS)
-        return combiner == MPI_COMBINER_NAMED;
+        return is_predefined(combiner);
     int count;
     MPI_Aint none;
     MPI_Datatype inner;
     PMPI_Type_get_contents(type, combiner == MPI_COMBINER_CONTIGUOUS, 0, 1, &count, &none, &inner);
     const bool ordered = is_in_order(inner);
-    if (combiner_of(inner) != MPI_COMBINER_NAMED)
+    if (!is_predefined(combiner_of(inner)))
         PMPI_Type_free(&inner);
     return ordered;
 }

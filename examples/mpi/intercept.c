@@ -57,6 +57,23 @@ int MPI_Barrier(MPI_Comm comm)
     SERVE_OR(PMPI_Barrier(comm));
 }
 
+static int begun(int error)
+{
+    if (error == MPI_SUCCESS)
+        members_prepare();
+    return error;
+}
+
+int MPI_Init(int *argc, char ***argv)
+{
+    return begun(PMPI_Init(argc, argv));
+}
+
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    return begun(PMPI_Init_thread(argc, argv, required, provided));
+}
+
 int MPI_Comm_free(MPI_Comm *comm)
 {
     return members_free(comm, PMPI_Comm_free);

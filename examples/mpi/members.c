@@ -9,8 +9,10 @@
 #include "members.h"
 
 enum {
-    SEATS = 64,   /* The most teams at once, since each holds memory and descriptors. */
-    PATIENCE = 64 /* Idle polls between two turns for MPI: more than a short call takes. */
+    SEATS = 64,    /* The most teams at once, since each holds memory and descriptors. */
+    PATIENCE = 64, /* Idle polls between two turns for MPI: more than a short call takes. */
+    STREAK = 256,  /* Calls between two, for a rank that never has to wait. */
+    UNUSED_TAG = 32767
 };
 
 /* A search of `owners` is quicker than asking MPI for an attribute. */
@@ -31,18 +33,24 @@ static _Thread_local const farewell *farewells;
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 static gcoll_config settings = {.timeout = GCOLL_NO_TIMEOUT};
 static bool settings_are_good, finalizing;
+static MPI_Comm aside;
 static int key; /* Of an attribute on each communicator that has been met: its member, or null. */
 
-/* The awaited rank may itself wait for a message that only this rank's MPI can move. No probe on
- * the twin matches, so each makes progress. */
+/* A peer may wait for a message that only this rank's MPI can move. A probe that matches nothing
+ * makes progress, and programs hardly leave messages to themselves with this tag. */
+static void give_mpi_a_turn(const member *m)
+{
+    int found;
+    if (m->size > 1)
+        PMPI_Iprobe(m->rank, UNUSED_TAG, m->comm, &found, MPI_STATUS_IGNORE);
+}
+
 static void idle(void *context)
 {
     member *m = context;
-    int found;
     if (++m->idle_polls % PATIENCE)
         return;
-    if (m->twin != MPI_COMM_NULL)
-        PMPI_Iprobe(MPI_ANY_SOURCE, 0, m->twin, &found, MPI_STATUS_IGNORE);
+    give_mpi_a_turn(m);
     sched_yield();
 }
 
@@ -53,7 +61,7 @@ static gcoll_status allgather(void *context, const void *mine, void *all, size_t
         memcpy(all, mine, bytes);
         return GCOLL_OK;
     }
-    return PMPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, m->twin)
+    return PMPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, m->comm)
                ? GCOLL_ERR_SYSTEM
                : GCOLL_OK;
 }
@@ -61,6 +69,8 @@ static gcoll_status allgather(void *context, const void *mine, void *all, size_t
 gcoll_status member_run(member *m)
 {
     m->idle_polls = 0;
+    if (++m->calls % STREAK == 0)
+        give_mpi_a_turn(m);
     return gcoll_run(m->team, &m->args);
 }
 
@@ -111,13 +121,11 @@ static bool join(member *m)
 
 static void leave(member *m)
 {
-    if (m->twin != MPI_COMM_NULL && !finalizing)
-        PMPI_Comm_free(&m->twin);
-    m->twin = MPI_COMM_NULL;
+    m->size = 0; /* Its communicator may be half freed, and takes no probe. */
     gcoll_team_destroy(m->alone);
     gcoll_team_destroy(m->team);
     free(m->lists);
-    *m = (member){.twin = MPI_COMM_NULL};
+    *m = (member){0};
 }
 
 static void vacate(ptrdiff_t seat)
@@ -135,11 +143,20 @@ static int on_free(MPI_Comm comm, int keyval, void *attribute, void *extra)
     return MPI_SUCCESS;
 }
 
+/* This makes the layer's only communicator: later, Open MPI could hold it back behind one that the
+ * program is making. A split, unlike a duplicate, runs no attribute callbacks. */
 static void prepare(void)
 {
+    PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &aside);
+    PMPI_Comm_set_errhandler(aside, MPI_ERRORS_RETURN);
     datatypes_prepare();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &key, NULL);
     settings_are_good = gcoll_config_read(&settings) == GCOLL_OK;
+}
+
+void members_prepare(void)
+{
+    pthread_once(&prepared, prepare);
 }
 
 static bool all_agree(MPI_Comm comm, bool mine)
@@ -147,17 +164,6 @@ static bool all_agree(MPI_Comm comm, bool mine)
     int all = mine;
     return PMPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, comm) == MPI_SUCCESS && all &&
            mine;
-}
-
-/* A split, unlike a duplicate, runs none of the program's attribute callbacks. */
-static bool found_team(member *m, MPI_Comm comm)
-{
-    PMPI_Comm_rank(comm, &m->rank);
-    PMPI_Comm_size(comm, &m->size);
-    if (PMPI_Comm_split(comm, 0, m->rank, &m->twin) != MPI_SUCCESS)
-        return false;
-    PMPI_Comm_set_errhandler(m->twin, MPI_ERRORS_RETURN);
-    return all_agree(comm, join(m));
 }
 
 /* All ranks get a member, or none does. */
@@ -171,8 +177,10 @@ static member *admit(MPI_Comm comm)
         return NULL;
     }
     member *m = &members[seat];
-    m->twin = MPI_COMM_NULL;
-    if (!all_agree(comm, settings_are_good) || !found_team(m, comm)) {
+    *m = (member){.comm = comm, .aside = aside, .tag = seat};
+    PMPI_Comm_rank(comm, &m->rank);
+    PMPI_Comm_size(comm, &m->size);
+    if (!all_agree(comm, settings_are_good) || !all_agree(comm, join(m))) {
         vacate(seat);
         return NULL;
     }
@@ -189,7 +197,7 @@ __attribute__((noinline)) static member *meet(MPI_Comm comm)
             return NULL;
     if (finalizing)
         return NULL;
-    pthread_once(&prepared, prepare);
+    members_prepare();
     if (PMPI_Comm_get_attr(comm, key, &m, &met) != MPI_SUCCESS || met)
         return m;
     PMPI_Comm_test_inter(comm, &inter);
@@ -223,12 +231,12 @@ member *member_of(MPI_Comm comm)
 member *member_borrow(void)
 {
     static bool tried;
-    if (atomic_flag_test_and_set_explicit(&loner_is_lent, memory_order_acquire))
-        return NULL;
+    while (atomic_flag_test_and_set_explicit(&loner_is_lent, memory_order_acquire))
+        sched_yield();
     if (!tried && !finalizing) {
         tried = true;
-        pthread_once(&prepared, prepare);
-        loner = (member){.size = 1, .twin = MPI_COMM_NULL};
+        members_prepare();
+        loner = (member){.size = 1};
         if (settings_are_good && !join(&loner))
             leave(&loner);
     }

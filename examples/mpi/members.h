@@ -13,17 +13,23 @@ typedef struct member {
     gcoll_team *alone; /* Of this rank only. It copies to and from the team's device. */
     int rank, size;
     unsigned idle_polls; /* In this call. */
+    unsigned calls;      /* So far. */
     bool has_driver;     /* Buffers may be on a device. */
-    MPI_Comm twin;       /* The layer's own communicator of the same ranks, or MPI_COMM_NULL. */
+    MPI_Comm comm;       /* Null for the team that is borrowed. */
+    MPI_Comm aside;      /* The layer's own, of this process alone, which returns its errors; */
+    int tag;             /* and this member's tag there. */
     size_t *lists;       /* Room for the counts and displacements of two buffers. */
     gcoll_args args;     /* Kept, since clearing so much takes 10 ns. */
 } member;
+
+/* Follows MPI_Init, or else the first use does it. */
+void members_prepare(void);
 
 /* Null if the communicator's calls are passed on. At its first use, this is collective. */
 member *member_of(MPI_Comm comm);
 
 /* A team of one that needs nothing of MPI, and is the caller's until it is given back. Null if
- * there is none, or if another thread has it. */
+ * there is none. */
 member *member_borrow(void);
 void member_give_back(void);
 

@@ -29,7 +29,7 @@ typedef struct block {
 INLINED bool describe(const member *m, MPI_Datatype type, layout *l)
 {
     const basic *b = datatypes_find(type);
-    *l = b ? b->layout : datatypes_measure(type, m->twin);
+    *l = b ? b->layout : datatypes_measure(type, m->aside);
     return l->size >= 0;
 }
 

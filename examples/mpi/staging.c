@@ -55,8 +55,8 @@ static int convert(const member *m, direction d, const block *b, void *ours)
     const message_count counts[] = {(message_count)b->count, is_long ? 1 : (int)b->elements};
     MPI_Datatype types[] = {b->type, is_long ? long_run(b->elements) : MPI_PACKED};
     const int from = d == UNPACK, to = d == PACK;
-    const int error = SENDRECV(starts[from], counts[from], types[from], m->rank, 0, starts[to],
-                               counts[to], types[to], m->rank, 0, m->twin, MPI_STATUS_IGNORE);
+    const int error = SENDRECV(starts[from], counts[from], types[from], 0, m->tag, starts[to],
+                               counts[to], types[to], 0, m->tag, m->aside, MPI_STATUS_IGNORE);
     if (is_long)
         PMPI_Type_free(&types[1]);
     return error;

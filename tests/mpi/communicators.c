@@ -126,6 +126,44 @@ static void check_progress(void)
     SERVED(MPI_Barrier(MPI_COMM_WORLD));
 }
 
+/* Rank 0 is always the last to come, and its MPI must still take rank 1's message. */
+static void check_progress_without_waiting(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    int done = 0, message = 0;
+    if (rank == 0)
+        MPI_Irecv(&message, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+    SERVED(MPI_Barrier(MPI_COMM_WORLD));
+    if (rank == 1)
+        MPI_Issend(&message, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+    for (int calls = 0; !done; calls++) {
+        CHECK(calls < 5000);
+        if (rank == 0)
+            nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+        if (rank == 1)
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        SERVED(MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD));
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* A first use comes before another communicator's making on some ranks, and amid it on rank 0. */
+static void check_first_use_amid_a_duplication(void)
+{
+    MPI_Comm fresh, copy;
+    MPI_Request request;
+    MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
+    if (rank != 0)
+        sum_ranks(fresh, &served);
+    MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+    if (rank == 0)
+        sum_ranks(fresh, &served);
+    for (int done = 0; !done;)
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&copy);
+    MPI_Comm_free(&fresh);
+}
+
 static void *sum_often(void *comm)
 {
     for (int i = 0; i < 50; i++)
@@ -153,5 +191,7 @@ void check_communicators(void)
     check_callbacks();
     check_intercommunicator();
     check_progress();
+    check_progress_without_waiting();
+    check_first_use_amid_a_duplication();
     check_threads();
 }

@@ -45,6 +45,19 @@ static void check_padding_is_kept(void)
     CHECK(best.value == 1 - size && best.index == size - 1 && best.beside == rank + 9);
 }
 
+/* Such a datatype is predefined though it has no name, and may not be freed. */
+static void check_fortran_kind(void)
+{
+    MPI_Datatype real, pair;
+    float two[2] = {(float)rank, 1};
+    MPI_Type_create_f90_real(6, 30, &real);
+    MPI_Type_contiguous(2, real, &pair);
+    MPI_Type_commit(&pair);
+    SERVED(MPI_Bcast(two, 1, pair, 1, MPI_COMM_WORLD));
+    CHECK(two[0] == 1);
+    MPI_Type_free(&pair);
+}
+
 /* Only rank 0's buffers are of a kind that gcoll refuses: misaligned, and then overlapping. */
 static void check_awkward_buffers(void)
 {
@@ -114,6 +127,7 @@ void check_odd_calls(void)
 {
     check_foreign_reductions();
     check_signs();
+    check_fortran_kind();
     check_padding_is_kept();
     check_awkward_buffers();
     check_bottom_and_packed();
