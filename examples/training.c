@@ -29,11 +29,12 @@ static gcoll_status catch_up(gcoll_team *team, model *m)
 /* The team's ranks share the points out between them. */
 static gcoll_status take_step(gcoll_team *team, model *m)
 {
+    const double points = POINTS;
     double gradient[2] = {0};
     for (int i = gcoll_team_rank(team); i < POINTS; i += gcoll_team_size(team)) {
-        const double x = 2.0 * i / POINTS - 1, error = m->slope * x + m->offset - (3 * x - 2);
-        gradient[0] += error * x / POINTS;
-        gradient[1] += error / POINTS;
+        const double x = 2.0 * i / points - 1, error = m->slope * x + m->offset - (3 * x - 2);
+        gradient[0] += error * x / points;
+        gradient[1] += error / points;
     }
     const gcoll_status status =
         gcoll_allreduce(team, GCOLL_IN_PLACE, gradient, 2, GCOLL_F64, GCOLL_SUM);

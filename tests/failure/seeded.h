@@ -8,7 +8,7 @@
 
 static inline int below(uint64_t *seed, int n)
 {
-    return (int)(reference_random(seed) % (uint64_t)n);
+    return n > 0 ? (int)(reference_random(seed) % (uint64_t)n) : 0;
 }
 
 /* A call that all ranks draw alike from one seed: a third by the rules, and the rest by any
