@@ -28,7 +28,7 @@ run: configure
 
 test: configure-tests
 	@$(COMPILE)
-	cd $(BUILD) && ctest --output-on-failure --no-tests=error
+	cd $(BUILD) && ctest --output-on-failure --no-tests=error $(if $(EXCEPT),-E '^($(EXCEPT))$$')
 	@grep -aF '[SKIP]' $(BUILD)/Testing/Temporary/LastTest.log || true
 
 stress: configure-tests

@@ -2,12 +2,17 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
+set(GCOLL_SUITE_FLAGS "" CACHE STRING "More flags for the Criterion suites, but the reductions'")
+
 # gcoll_test(NAME SOURCE...): a Criterion program, test-NAME. Give all its suites the same timeout:
 # Criterion 2.4 loses one of two that differ.
 function(gcoll_test name)
   gcoll_program(test-${name} ${ARGN})
   target_compile_definitions(test-${name} PRIVATE _GNU_SOURCE)
   target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  if(NOT name STREQUAL reduce)
+    target_compile_options(test-${name} PRIVATE ${GCOLL_SUITE_FLAGS})
+  endif()
   target_link_libraries(test-${name} PRIVATE PkgConfig::criterion)
   add_test(NAME ${name} COMMAND test-${name} --jobs 1 --verbose) # One at a time fit a small /dev/shm.
   # Criterion passes a test whose leak is found after its last assertion.

@@ -179,8 +179,7 @@ __attribute__((cold)) static inline void gcoll_read_outside_(gcoll_reading_ *r)
     if (!c->ignore_environment)
         gcoll_read_environment_(&p);
     const char *const path = c->config_file;
-    const gcoll_allocator allocator = c->allocator;
-    char *room = path ? (char *)gcoll_allocate_(&allocator, GCOLL_FILE_BYTES_ + 1) : NULL;
+    char *room = path ? (char *)gcoll_allocate_(&c->allocator, GCOLL_FILE_BYTES_ + 1) : NULL;
     const char *fault = room ? gcoll_load_file_(path, room, &text) : NULL;
     if (path && !room)
         gcoll_reading_lacks_memory_(r);
@@ -195,7 +194,7 @@ __attribute__((cold)) static inline void gcoll_read_outside_(gcoll_reading_ *r)
     if (!c->ignore_environment)
         gcoll_read_environment_(&p);
     gcoll_read_lines_(&p, text);
-    gcoll_release_(&allocator, room);
+    gcoll_release_(&c->allocator, room);
 }
 
 /* Takes what the program has set, or an earlier reading has. What is refused stays at zero. */
