@@ -7,11 +7,11 @@
 
 /* Starts to compare the ranks' lists, unless this rank's has one that it knows to have gone. A rank
  * hears of every other's list, by way of ranks that have the same and so follow the same plan. */
-static inline void gcoll_confirm_survivors_(const gcoll_team *parent, const int *ranks,
+static inline void gcoll_confirm_survivors_(const gcoll_team *parent, const int *ranks, int size,
                                             gcoll_team *team)
 {
     team->status = GCOLL_IN_PROGRESS;
-    for (int i = 0; i < team->size; i++)
+    for (int i = 0; i < size; i++)
         if (parent->failed[ranks[i]])
             gcoll_mourn_(team->engine, team->ranks[i], NULL);
     gcoll_pair_(team->confirmed, team->ranks, (size_t)team->size * sizeof *team->ranks,
@@ -38,7 +38,7 @@ GCOLL_API gcoll_status gcoll_team_shrink_start(gcoll_team *parent, uint64_t id, 
                            "shrinking needs `ranks`, `team`, and a parent that has been made");
     GCOLL_TRY_(gcoll_check_subset_(parent, id, ranks, size));
     GCOLL_TRY_(gcoll_team_derive_(parent, id, ranks, size, team));
-    gcoll_confirm_survivors_(parent, ranks, *team);
+    gcoll_confirm_survivors_(parent, ranks, size, *team);
     return GCOLL_OK;
 }
 
@@ -95,8 +95,8 @@ GCOLL_API gcoll_status gcoll_team_shrink(gcoll_team *parent, uint64_t id, const 
             gcoll_team_abort(*team);
         gcoll_engine_idle_(parent->engine, GCOLL_YIELD_NS_);
     }
-    if (status == GCOLL_OK)
-        return GCOLL_OK;
+    if (status == GCOLL_OK || !*team)
+        return status;
     gcoll_explain_shrink_(parent, ranks, *team);
     gcoll_team_destroy(*team);
     *team = NULL;

@@ -126,16 +126,27 @@ static void check_progress(void)
     SERVED(MPI_Barrier(MPI_COMM_WORLD));
 }
 
+/* MPI_Wait, which the analyzer refuses for requests of kinds that it does not know. */
+static void finish(MPI_Request *request)
+{
+    for (int done = 0; !done;)
+        MPI_Test(request, &done, MPI_STATUS_IGNORE);
+}
+
 /* Rank 0 is always the last to come, and its MPI must still take rank 1's message. */
 static void check_progress_without_waiting(void)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     int done = 0, message = 0;
     if (rank == 0)
-        MPI_Irecv(&message, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
-    SERVED(MPI_Barrier(MPI_COMM_WORLD));
+        MPI_Recv_init(&message, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
     if (rank == 1)
-        MPI_Issend(&message, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+        MPI_Ssend_init(&message, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+    for (int turn = 0; turn < 2; turn++) {
+        if (rank == turn)
+            MPI_Start(&request);
+        SERVED(MPI_Barrier(MPI_COMM_WORLD));
+    }
     for (int calls = 0; !done; calls++) {
         CHECK(calls < 5000);
         if (rank == 0)
@@ -144,7 +155,9 @@ static void check_progress_without_waiting(void)
             MPI_Test(&request, &done, MPI_STATUS_IGNORE);
         SERVED(MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD));
     }
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    finish(&request);
+    if (rank < 2)
+        MPI_Request_free(&request);
 }
 
 /* A first use comes before another communicator's making on some ranks, and amid it on rank 0. */
@@ -158,8 +171,7 @@ static void check_first_use_amid_a_duplication(void)
     MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
     if (rank == 0)
         sum_ranks(fresh, &served);
-    for (int done = 0; !done;)
-        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    finish(&request);
     MPI_Comm_free(&copy);
     MPI_Comm_free(&fresh);
 }

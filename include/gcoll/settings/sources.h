@@ -195,7 +195,7 @@ __attribute__((cold)) static inline void gcoll_read_outside_(gcoll_reading_ *r)
         gcoll_read_environment_(&p);
     gcoll_read_lines_(&p, text);
     gcoll_release_(&c->allocator, room);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): it forgets which kind of allocator this is. */
 
 /* Takes what the program has set, or an earlier reading has. What is refused stays at zero. */
 __attribute__((cold)) static inline void gcoll_read_program_(gcoll_reading_ *r,
