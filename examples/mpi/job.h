@@ -4,6 +4,8 @@
 #ifndef JOB_H
 #define JOB_H
 
+#include <gcoll/calls.h>
+
 #include "sides.h"
 
 /* What a rank has of a buffer. */
@@ -149,6 +151,37 @@ INLINED bool job_adds_up(const job *j)
     return !j->in.blocks || !j->out.blocks || j->in.own == j->out.own;
 }
 
+/* A call by name is quicker to repeat than gcoll_run. */
+INLINED gcoll_status run_by_name(gcoll_team *team, gcoll_collective collective, const gcoll_args *a)
+{
+    switch (collective) {
+    case GCOLL_ALLREDUCE:
+        return gcoll_allreduce(team, a->in, a->out, a->count, a->type, a->op);
+    case GCOLL_REDUCE:
+        return gcoll_reduce(team, a->in, a->out, a->count, a->type, a->op, a->root);
+    case GCOLL_REDUCE_SCATTER:
+        return gcoll_reduce_scatter(team, a->in, a->out, a->count, a->type, a->op);
+    case GCOLL_SCAN:
+        return gcoll_scan(team, a->in, a->out, a->count, a->type, a->op);
+    case GCOLL_EXSCAN:
+        return gcoll_exscan(team, a->in, a->out, a->count, a->type, a->op);
+    case GCOLL_REDUCE_LOCAL:
+        return gcoll_reduce_local(team, a->in, a->out, a->count, a->type, a->op);
+    case GCOLL_BCAST:
+        return gcoll_bcast(team, a->out, a->count, a->type, a->root);
+    case GCOLL_ALLGATHER:
+        return gcoll_allgather(team, a->in, a->out, a->count, a->type);
+    case GCOLL_ALLTOALL:
+        return gcoll_alltoall(team, a->in, a->out, a->count, a->type);
+    case GCOLL_GATHER:
+        return gcoll_gather(team, a->in, a->out, a->count, a->type, a->root);
+    case GCOLL_BARRIER:
+        return gcoll_barrier(team);
+    default:
+        return gcoll_run(team, a);
+    }
+}
+
 INLINED gcoll_status job_run(member *m, const job *j)
 {
     const gcoll_collective collective = j->call->collective;
@@ -167,7 +200,8 @@ INLINED gcoll_status job_run(member *m, const job *j)
     a->in_displacements = in->displacements;
     a->out_counts = in->operand ? NULL : out->counts;
     a->out_displacements = out->displacements;
-    return member_run(m);
+    member_begin(m);
+    return run_by_name(m->team, collective, a);
 }
 
 #endif

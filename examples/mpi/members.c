@@ -66,12 +66,11 @@ static gcoll_status allgather(void *context, const void *mine, void *all, size_t
                : GCOLL_OK;
 }
 
-gcoll_status member_run(member *m)
+void member_begin(member *m)
 {
     m->idle_polls = 0;
     if (++m->calls % STREAK == 0)
         give_mpi_a_turn(m);
-    return gcoll_run(m->team, &m->args);
 }
 
 gcoll_status member_copy(const member *m, const void *from, void *to, size_t bytes)

@@ -33,8 +33,8 @@ member *member_of(MPI_Comm comm);
 member *member_borrow(void);
 void member_give_back(void);
 
-/* Makes the call that `args` describes. */
-gcoll_status member_run(member *m);
+/* Comes before each call on the team. */
+void member_begin(member *m);
 
 /* Copies between any two kinds of memory. */
 gcoll_status member_copy(const member *m, const void *from, void *to, size_t bytes);
