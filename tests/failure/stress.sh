@@ -1,6 +1,6 @@
 #!/bin/sh
 # stress.sh BUILD [SEED]: the long runs of these tests, for the figures in docs/failure.md. A failure
-# prints the seed that replays it. It takes about 15 minutes.
+# prints the seed that replays it. It takes about 11 minutes.
 set -eu
 build=$(realpath "$1") seed=${2:-0}
 PATH=$build/bin:$build/tests/bin:$PATH
@@ -11,7 +11,9 @@ test-kills -n 500 --seed "$seed"
 
 echo "== Kills over UCP, on TCP"
 if gcoll-info | grep -Eq 'ucp +available'; then
-    GCOLL_TRANSPORTS=ucp UCX_TLS=tcp UCX_NET_DEVICES=lo test-kills -n 250 --seed $((seed + 500))
+    # UCX would log each connection that a dead rank refuses.
+    GCOLL_TRANSPORTS=ucp UCX_TLS=tcp UCX_NET_DEVICES=lo UCX_LOG_LEVEL=fatal \
+        test-kills -n 250 --seed $((seed + 500))
 else
     echo "[SKIP] no UCX"
 fi
