@@ -51,7 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the peers are installed")
     parser.add_argument(
-        "--rounds", type=int, default=3, choices=range(1, 10), help="jobs of each peer (default: 3)"
+        "--rounds", type=int, default=2, choices=range(1, 10), help="jobs of each peer (default: 2)"
     )
     parser.add_argument("--docs", type=Path, help="write the page and the chart here")
     parser.add_argument("--ranks", type=int, help="print only a table, for so many")

@@ -14,7 +14,11 @@ ALWAYS = (
     "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
     "OMPI_MCA_osc=sm MPIR_CVAR_CH4_CMA_ENABLE=1"
 )
-CROWDED = "OMPI_MCA_mpi_yield_when_idle=1 MPIR_CVAR_ENABLE_HEAVY_YIELD=1"
+# MPICH's own collectives for shared memory never yield, and would take milliseconds.
+CROWDED = (
+    "OMPI_MCA_mpi_yield_when_idle=1 MPIR_CVAR_POLLS_BEFORE_YIELD=1 "
+    "MPIR_CVAR_DEVICE_COLLECTIVES=none"
+)
 
 
 @dataclass(frozen=True)
