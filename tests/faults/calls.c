@@ -99,7 +99,7 @@ static long pass(call_kind c, function *real, long *a)
         return result;
     if (c == CALL_fread)
         fputc(0, (FILE *)a[3]); /* The file is not for writing, so this sets its error flag. */
-    const bool severs = own_calls->severs && (c == CALL_send || c == CALL_recv);
+    const bool severs = own_calls && own_calls->severs && (c == CALL_send || c == CALL_recv);
     if (severs)
         shutdown((int)a[0], SHUT_RDWR);
     errno = severs ? ECONNRESET : is_interrupted(c) ? EINTR : rows[c].error;
