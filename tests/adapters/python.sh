@@ -9,6 +9,7 @@ if ! "$python" -c 'import numpy'; then
 fi
 export PYTHONPATH="$source/examples/python" PYTHONDONTWRITEBYTECODE=1 GCOLL_TIMEOUT=60s
 export OPENBLAS_NUM_THREADS=1
+unset PYTHONUNBUFFERED # Under it, one rank's line may end inside another's.
 in_scratch
 
 example=$source/examples/python/allreduce.py
