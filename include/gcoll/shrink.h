@@ -86,7 +86,11 @@ static inline void gcoll_explain_shrink_(gcoll_team *parent, const int *ranks,
 GCOLL_API gcoll_status gcoll_team_shrink(gcoll_team *parent, uint64_t id, const int *ranks,
                                          int size, gcoll_team **team)
 {
-    if (parent && gcoll_team_look_(parent) < 0) /* An earlier abort has had its effect. */
+    if (team)
+        *team = NULL;
+    if (!parent)
+        return GCOLL_ERR_ARGUMENT;
+    if (gcoll_team_look_(parent) < 0) /* An earlier abort has had its effect. */
         __atomic_store_n(&parent->aborted, false, __ATOMIC_RELAXED);
     GCOLL_TRY_(gcoll_team_shrink_start(parent, id, ranks, size, team));
     gcoll_status status;

@@ -39,7 +39,7 @@ bool calls_left_something(const calls *c)
 /* The library's sockets never block, so calls on them are not among these. */
 static bool is_interrupted(call_kind c)
 {
-    return own_calls->interrupted &&
+    return own_calls && own_calls->interrupted &&
            (rows[c].error == EINTR || c == CALL_posix_fallocate || c == CALL_close);
 }
 
