@@ -76,6 +76,44 @@ Test(repeats, each_call_has_its_own_arguments)
     run_job(2, change_one_argument);
 }
 
+/* Three times over, rank 0 gives "ab" and rank 1 "cd". */
+static bool gathers(gcoll_team *team, const size_t *counts, const size_t *displacements,
+                    const char *wanted)
+{
+    bool good = true;
+    for (int i = 0; i < 3; i++) {
+        char out[] = ".....";
+        good &= gcoll_allgatherv(team, gcoll_team_rank(team) ? "cd" : "ab", out, counts,
+                                 displacements, GCOLL_U8) == GCOLL_OK &&
+                !strcmp(out, wanted);
+    }
+    return good;
+}
+
+static bool change_the_lists(gcoll_team *team)
+{
+    size_t counts[2] = {1, 1}, places[2] = {3, 0};
+    char both[5] = {0};
+    bool good = gathers(team, counts, places, "c..a.");
+    counts[1] = 2;
+    good &= gathers(team, counts, places, "cd.a.");
+    places[1] = 1;
+    good &= gathers(team, counts, places, ".cda.") && gathers(team, counts, NULL, "acd..") &&
+            gathers(team, counts, places, ".cda.");
+    good &= gcoll_allgatherv(team, both + 2, both, counts, places, GCOLL_U8) == GCOLL_ERR_ARGUMENT;
+    good &= gcoll_allgatherv(team, "ab", both, NULL, places, GCOLL_U8) == GCOLL_ERR_ARGUMENT;
+    good &= gathers(team, counts, places, ".cda.");
+    places[1] = 2;
+    for (int i = 0; i < 2; i++)
+        good &= gcoll_allgatherv(team, "ab", both, counts, places, GCOLL_U8) == GCOLL_ERR_ARGUMENT;
+    return good;
+}
+
+Test(repeats, a_v_form_reads_its_lists_each_time)
+{
+    run_job(2, change_the_lists);
+}
+
 static bool fall_out_of_step(gcoll_team *team)
 {
     int32_t in[2] = {1, 1}, out[2];

@@ -21,7 +21,7 @@ static inline gcoll_status gcoll_check_choices_(gcoll_request *r)
         return GCOLL_REFUSE_(r, "%d is not a gcoll_memory", (int)a->memory);
     if (a->radix < 0 || a->radix == 1)
         return GCOLL_REFUSE_(r, "radix %d is below 2", a->radix);
-    if (gcoll_has_lists_(a) && !gcoll_is_v_form_(a->collective))
+    if (gcoll_lists_of_(a) && !gcoll_is_v_form_(a->collective))
         return GCOLL_REFUSE_(r, "%s", "counts and displacements are for the v forms");
     return GCOLL_OK;
 }
@@ -129,19 +129,25 @@ static inline gcoll_status gcoll_refuse_overlap_(gcoll_request *r)
                              : "; to work in place, pass GCOLL_IN_PLACE as the input");
 }
 
-/* Checks a v form's blocks, once they are laid out. Those that are only read may overlap, and one
- * buffer's may lie in the other's gaps. `room` holds a span for each rank. */
+/* Checks a v form's blocks, once they are laid out. Those that are only read may overlap. `room`
+ * holds a span for each rank. */
 static inline gcoll_status gcoll_check_spans_(gcoll_request *r, gcoll_span_ *room)
+{
+    size_t where;
+    if (r->extent.listings[GCOLL_OUT_].displacements && r->args.collective != GCOLL_SCATTERV &&
+        gcoll_spans_collide_(r->layout.spans[GCOLL_OUT_], (size_t)r->team->size, room, &where))
+        return GCOLL_REFUSE_(r, "two blocks of the output overlap, at element %zu",
+                             where / r->extent.element);
+    return GCOLL_OK;
+}
+
+/* Of a v form's buffers, one's blocks may lie in the other's gaps. */
+static inline gcoll_status gcoll_check_gaps_(gcoll_request *r)
 {
     const gcoll_extent_ *x = &r->extent;
     const gcoll_span_ *in = r->layout.spans[GCOLL_IN_], *out = r->layout.spans[GCOLL_OUT_];
     const char *input = r->buffers[GCOLL_IN_].start, *output = r->buffers[GCOLL_OUT_].start;
     const int n = r->team->size, me = r->team->rank;
-    size_t where;
-    if (x->listings[GCOLL_OUT_].displacements && r->args.collective != GCOLL_SCATTERV &&
-        gcoll_spans_collide_(out, (size_t)n, room, &where))
-        return GCOLL_REFUSE_(r, "two blocks of the output overlap, at element %zu",
-                             where / x->element);
     if (!gcoll_overlap_(input, x->used[GCOLL_IN_], output, x->used[GCOLL_OUT_]))
         return GCOLL_OK;
     for (int i = 0; i < n; i++)

@@ -11,9 +11,13 @@ static inline bool gcoll_asks_in_place_(const gcoll_args *a)
     return a->in == GCOLL_IN_PLACE || a->collective == GCOLL_BCAST;
 }
 
-static inline bool gcoll_has_lists_(const gcoll_args *a)
+enum { GCOLL_LISTS_ = 4 };
+
+/* A bit for each list that a call has. */
+static inline int gcoll_lists_of_(const gcoll_args *a)
 {
-    return a->in_counts || a->in_displacements || a->out_counts || a->out_displacements;
+    return !!a->in_counts + 2 * !!a->in_displacements + 4 * !!a->out_counts +
+           8 * !!a->out_displacements;
 }
 
 /* Finds what this rank has of each buffer. In place, the output stands for the larger. */
@@ -88,6 +92,32 @@ static inline bool gcoll_find_lengths_(gcoll_request *r)
             x->used[b] = x->portions[b] == GCOLL_OWN_ ? own * x->element : 0;
     }
     x->unit *= x->element;
+    return true;
+}
+
+/* The counts or the displacements of the input or the output; null if this rank reads none. */
+static inline const size_t *gcoll_list_(const gcoll_extent_ *x, size_t which)
+{
+    return which % 2 ? x->listings[which / 2].displacements : x->listings[which / 2].counts;
+}
+
+static inline void gcoll_keep_lists_(gcoll_request *r)
+{
+    const size_t n = (size_t)r->team->size;
+    for (size_t k = 0; k < GCOLL_LISTS_; k++)
+        if (gcoll_list_(&r->extent, k))
+            memcpy(r->lists + k * n, gcoll_list_(&r->extent, k), n * sizeof *r->lists);
+}
+
+/* Whether the lists of a call that is otherwise like the last one hold what they did then. */
+static inline bool gcoll_lists_recur_(gcoll_request *r)
+{
+    const size_t n = (size_t)r->team->size;
+    gcoll_find_portions_(r);
+    for (size_t k = 0; k < GCOLL_LISTS_; k++)
+        if (gcoll_list_(&r->extent, k) &&
+            memcmp(r->lists + k * n, gcoll_list_(&r->extent, k), n * sizeof *r->lists) != 0)
+            return false;
     return true;
 }
 

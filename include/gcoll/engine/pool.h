@@ -32,9 +32,9 @@ static inline gcoll_request **gcoll_home_of_(const gcoll_team *team, gcoll_colle
 
 static inline gcoll_request **gcoll_home_(const gcoll_team *team, const gcoll_args *a)
 {
-    const bool singular = gcoll_is_v_form_(a->collective) || a->reducer;
+    const bool may_be_long = gcoll_is_v_form_(a->collective) || a->reducer;
     const uint32_t peers = (uint32_t)a->root + 2 * (uint32_t)a->to + (uint32_t)a->from;
-    return gcoll_home_of_(team, a->collective, singular ? SIZE_MAX : a->count, a->op, peers);
+    return gcoll_home_of_(team, a->collective, may_be_long ? SIZE_MAX : a->count, a->op, peers);
 }
 
 /* A request with one holder. It keeps the memory that it had in an earlier life. */

@@ -183,9 +183,13 @@ static inline size_t gcoll_carve_tables_(gcoll_request *r, const void *start)
     r->operands = (const void **)gcoll_carve_(&at, n->widest, sizeof at);
     r->arrivals = (gcoll_spot_ *)gcoll_carve_(&at, n->receives, sizeof *r->arrivals);
     r->awaited = (bool *)gcoll_carve_(&at, n->receives, sizeof *r->awaited);
-    if (gcoll_is_v_form_(r->args.collective)) /* The input's, the output's, and room to sort. */
+    if (gcoll_is_v_form_(r->args.collective)) {
+        const size_t ranks = (size_t)r->team->size;
+        r->lists = (size_t *)gcoll_carve_(&at, GCOLL_LISTS_ * ranks, sizeof *r->lists);
+        /* The input's, the output's, and room to sort. */
         r->layout.spans[GCOLL_IN_] =
-            (gcoll_span_ *)gcoll_carve_(&at, 3 * (size_t)r->team->size, sizeof(gcoll_span_));
+            (gcoll_span_ *)gcoll_carve_(&at, 3 * ranks, sizeof(gcoll_span_));
+    }
     return at - (uintptr_t)start;
 }
 
@@ -203,23 +207,25 @@ static inline gcoll_status gcoll_share_tables_(gcoll_request *r)
     spans[GCOLL_OUT_] = spans[GCOLL_IN_] + r->team->size;
     for (int b = 0; b < 2; b++)
         gcoll_list_spans_(r, b, spans[b]);
+    gcoll_keep_lists_(r);
     return gcoll_check_spans_(r, spans[GCOLL_OUT_] + r->team->size);
 }
 
 /* What the arguments point to could change, so such a call shares its shape with no other. */
 static inline bool gcoll_is_singular_(const gcoll_args *a)
 {
-    return gcoll_has_lists_(a) || a->reducer || a->scratch;
+    return a->reducer || a->scratch;
 }
 
-/* Whether all that was worked out for call `a` holds for call `b`. */
+/* Whether all that was worked out for call `a` holds for call `b`, if their lists agree. */
 static inline bool gcoll_same_shape_(const gcoll_args *a, const gcoll_args *b)
 {
     return a->collective == b->collective && a->count == b->count && a->type == b->type &&
            a->op == b->op && a->root == b->root && a->algorithm == b->algorithm &&
            a->radix == b->radix && a->memory == b->memory && !a->tag == !b->tag &&
            !a->stream == !b->stream && a->to == b->to && a->from == b->from &&
-           a->reproducible == b->reproducible && !gcoll_is_singular_(b);
+           a->reproducible == b->reproducible && gcoll_lists_of_(a) == gcoll_lists_of_(b) &&
+           !gcoll_is_singular_(b);
 }
 
 /* A scatter is in place by its output. From here on it is so as other calls are: its vector is then
@@ -245,7 +251,8 @@ static inline gcoll_status gcoll_take_args_(gcoll_request *r, const gcoll_args *
     r->args = *args;
     if (args->collective == GCOLL_SCATTER || args->collective == GCOLL_SCATTERV)
         GCOLL_TRY_(gcoll_turn_scatter_(r));
-    r->shaped = alike && r->extent.in_place == gcoll_asks_in_place_(&r->args);
+    r->shaped = alike && r->extent.in_place == gcoll_asks_in_place_(&r->args) &&
+                (!gcoll_is_v_form_(args->collective) || gcoll_lists_recur_(r));
     if (r->shaped)
         return GCOLL_OK;
     if (args->reducer)
@@ -259,13 +266,13 @@ static inline gcoll_status gcoll_prepare_(gcoll_request *r)
 {
     GCOLL_TRY_(gcoll_check_particulars_(r));
     GCOLL_TRY_(gcoll_find_buffers_(r));
-    if (r->shaped)
-        return GCOLL_OK;
-    gcoll_arrange_(r);
-    GCOLL_TRY_(gcoll_share_tables_(r));
-    GCOLL_TRY_(gcoll_share_scratch_(r));
-    r->shaped = !gcoll_is_singular_(&r->args) && !gcoll_is_v_form_(r->args.collective);
-    return GCOLL_OK;
+    if (!r->shaped) {
+        gcoll_arrange_(r);
+        GCOLL_TRY_(gcoll_share_tables_(r));
+        GCOLL_TRY_(gcoll_share_scratch_(r));
+        r->shaped = !gcoll_is_singular_(&r->args);
+    }
+    return gcoll_is_v_form_(r->args.collective) ? gcoll_check_gaps_(r) : GCOLL_OK;
 }
 
 static inline gcoll_status gcoll_size_scratch_(gcoll_team *team, const gcoll_args *args,

@@ -130,6 +130,7 @@ struct gcoll_request {
     gcoll_reducer reducer;
     gcoll_request **home; /* The list that it goes to when it is spare. */
     bool shaped;          /* What follows is worked out for `args`. */
+    size_t *lists;        /* A copy of a v form's, to know them again. */
     gcoll_extent_ extent;
     const gcoll_schedule_ *schedule;
     gcoll_layout_ layout;
