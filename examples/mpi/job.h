@@ -152,56 +152,53 @@ INLINED bool job_adds_up(const job *j)
 }
 
 /* A call by name is quicker to repeat than gcoll_run. */
-INLINED gcoll_status run_by_name(gcoll_team *team, gcoll_collective collective, const gcoll_args *a)
-{
-    switch (collective) {
-    case GCOLL_ALLREDUCE:
-        return gcoll_allreduce(team, a->in, a->out, a->count, a->type, a->op);
-    case GCOLL_REDUCE:
-        return gcoll_reduce(team, a->in, a->out, a->count, a->type, a->op, a->root);
-    case GCOLL_REDUCE_SCATTER:
-        return gcoll_reduce_scatter(team, a->in, a->out, a->count, a->type, a->op);
-    case GCOLL_SCAN:
-        return gcoll_scan(team, a->in, a->out, a->count, a->type, a->op);
-    case GCOLL_EXSCAN:
-        return gcoll_exscan(team, a->in, a->out, a->count, a->type, a->op);
-    case GCOLL_REDUCE_LOCAL:
-        return gcoll_reduce_local(team, a->in, a->out, a->count, a->type, a->op);
-    case GCOLL_BCAST:
-        return gcoll_bcast(team, a->out, a->count, a->type, a->root);
-    case GCOLL_ALLGATHER:
-        return gcoll_allgather(team, a->in, a->out, a->count, a->type);
-    case GCOLL_ALLTOALL:
-        return gcoll_alltoall(team, a->in, a->out, a->count, a->type);
-    case GCOLL_GATHER:
-        return gcoll_gather(team, a->in, a->out, a->count, a->type, a->root);
-    case GCOLL_BARRIER:
-        return gcoll_barrier(team);
-    default:
-        return gcoll_run(team, a);
-    }
-}
-
 INLINED gcoll_status job_run(member *m, const job *j)
 {
-    const gcoll_collective collective = j->call->collective;
-    const side *in = &j->in, *out = &j->out;
-    const bool listed = j->call->in.listing.width || j->call->out.listing.width;
-    const size_t own = in->blocks ? in->own : out->own;
-    gcoll_args *a = &m->args;
-    a->collective = collective;
-    a->type = in->operand ? in->operand->type : GCOLL_U8;
-    a->op = j->op;
-    a->root = j->call->root;
-    a->count = listed && !gcoll_collective_has_root(collective) ? 0 : own;
-    a->in = in->start;
-    a->out = out->start;
-    a->in_counts = in->counts;
-    a->in_displacements = in->displacements;
-    a->out_counts = in->operand ? NULL : out->counts;
-    a->out_displacements = out->displacements;
+    const side *from = &j->in, *to = &j->out;
+    const void *in = from->start;
+    void *out = to->start;
+    const size_t count = from->blocks ? from->own : to->own;
+    const gcoll_type type = from->operand ? from->operand->type : GCOLL_U8;
+    const int root = j->call->root;
+    gcoll_team *team = m->team;
     member_begin(m);
-    return run_by_name(m->team, collective, a);
+    switch (j->call->collective) {
+    case GCOLL_ALLREDUCE:
+        return gcoll_allreduce(team, in, out, count, type, j->op);
+    case GCOLL_REDUCE:
+        return gcoll_reduce(team, in, out, count, type, j->op, root);
+    case GCOLL_REDUCE_SCATTER:
+        return gcoll_reduce_scatter(team, in, out, count, type, j->op);
+    case GCOLL_REDUCE_SCATTERV:
+        return gcoll_reduce_scatterv(team, in, from->counts, NULL, out, type, j->op);
+    case GCOLL_SCAN:
+        return gcoll_scan(team, in, out, count, type, j->op);
+    case GCOLL_EXSCAN:
+        return gcoll_exscan(team, in, out, count, type, j->op);
+    case GCOLL_REDUCE_LOCAL:
+        return gcoll_reduce_local(team, in, out, count, type, j->op);
+    case GCOLL_BCAST:
+        return gcoll_bcast(team, out, count, type, root);
+    case GCOLL_ALLGATHER:
+        return gcoll_allgather(team, in, out, count, type);
+    case GCOLL_ALLGATHERV:
+        return gcoll_allgatherv(team, in, out, to->counts, to->displacements, type);
+    case GCOLL_ALLTOALL:
+        return gcoll_alltoall(team, in, out, count, type);
+    case GCOLL_ALLTOALLV:
+        return gcoll_alltoallv(team, in, from->counts, from->displacements, out, to->counts,
+                               to->displacements, type);
+    case GCOLL_GATHER:
+        return gcoll_gather(team, in, out, count, type, root);
+    case GCOLL_GATHERV:
+        return gcoll_gatherv(team, in, count, out, to->counts, to->displacements, type, root);
+    case GCOLL_SCATTER:
+        return gcoll_scatter(team, in, out, count, type, root);
+    case GCOLL_SCATTERV:
+        return gcoll_scatterv(team, in, from->counts, from->displacements, out, count, type, root);
+    default:
+        return gcoll_barrier(team);
+    }
 }
 
 #endif

@@ -19,7 +19,6 @@ typedef struct member {
     MPI_Comm aside;      /* The layer's own, of this process alone, which returns its errors; */
     int tag;             /* and this member's tag there. */
     size_t *lists;       /* Room for the counts and displacements of two buffers. */
-    gcoll_args args;     /* Kept, since clearing so much takes 10 ns. */
 } member;
 
 /* Follows MPI_Init, or else the first use does it. */
