@@ -86,6 +86,6 @@ for collective in gather scatter scan exscan reduce_scatterv allgatherv alltoall
     expect 1 'FAILED' gcoll-run -n 2 sh -c \
         "gcoll-bench -c $collective -n 1 -b 1K -e 1K -d \$([ \$GCOLL_RANK = 0 ] && echo i32 || echo f32)"
 done
-expect 0 '^ +bf16( +[0-9.]+){3}$' host-reduce -b 64K
+expect 0 '^ +bf16( +[0-9.]+){4}$' host-reduce -b 64K
 
 [ "$failures" = 0 ]

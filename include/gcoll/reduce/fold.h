@@ -6,7 +6,7 @@
 
 #include "pass.h"
 
-enum { GCOLL_AHEAD_ = 1024 }; /* Bytes by which a prefetch leads. */
+enum { GCOLL_AHEAD_ = 4096 }; /* Bytes by which a prefetch leads. */
 
 /* A float narrower than f32. */
 typedef struct gcoll_format_ {
