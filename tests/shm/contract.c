@@ -120,7 +120,7 @@ Test(contract, a_finished_send_arrives_after_its_sender_has_closed)
 
 Test(contract, a_slot_on_loan_is_not_reused_and_holds_nothing_up)
 {
-    static char data[100] = "first", got[100];
+    static char data[GCOLL_SHM_INLINE_ + 1] = "first", got[sizeof data];
     gcoll_transfer loan, send, t;
     post(ends[0].send, 0, &send, 1, 1, data, sizeof data);
     cr_assert_eq(post(ends[1].lend, 1, &loan, 0, 1, got, sizeof got), GCOLL_OK);
@@ -136,7 +136,7 @@ Test(contract, a_slot_on_loan_is_not_reused_and_holds_nothing_up)
 
 Test(contract, a_multicast_is_written_once_and_kept_for_its_slowest_reader)
 {
-    static char data[100] = "once", got[100];
+    static char data[GCOLL_SHM_INLINE_ + 1] = "once", got[sizeof data];
     gcoll_transfer t = {.tag = 1, .data = data, .bytes = sizeof data}, loan;
     const gcoll_shm_ *shm = ends[0].context;
     cr_assert_eq(ends[0].multicast(ends[0].context, &t, (int[]){1, 2}, 2), GCOLL_OK);

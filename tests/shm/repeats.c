@@ -52,6 +52,21 @@ Test(repeats, a_sprint_may_stop_at_any_message)
     run_job(5, sprint_every_algorithm);
 }
 
+static bool gather_every_length(gcoll_team *team)
+{
+    bool good = true;
+    for (size_t n = 0; n < 3 * (size_t)(GCOLL_SHM_INLINE_ + 2) && good; n++)
+        good = !trial_run_rank(
+            team, (trial){.call = {.collective = GCOLL_ALLGATHER, .count = 1 + n / 3}, .seed = n});
+    return good;
+}
+
+Test(repeats, a_cell_holds_every_length_up_to_its_own)
+{
+    run_job(2, gather_every_length);
+    run_job(3, gather_every_length);
+}
+
 static bool sums(gcoll_team *team, const void *in, int32_t *out, int32_t wanted)
 {
     return gcoll_allreduce(team, in, out, 1, GCOLL_I32, GCOLL_SUM) == GCOLL_OK && *out == wanted;

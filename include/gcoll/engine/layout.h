@@ -96,22 +96,21 @@ static inline size_t gcoll_lane_slots_(const gcoll_plan *p)
     return banked + 2 * blocks + gcoll_max_(banked, stages ? 2 * peers : 0);
 }
 
-/* Whether a slice is read again soon: by a reduction, or by several ranks from one copy. */
+/* Whether a slice is read again soon: by a reduction, or from the copy that shm makes of it. */
 static inline bool gcoll_rereads_(const gcoll_request *r)
 {
-    const gcoll_collective c = r->args.collective;
-    const bool shares =
-        c == GCOLL_ALLGATHER || c == GCOLL_ALLGATHERV || (c == GCOLL_BCAST && r->team->size > 2);
+    const gcoll_collective c = gcoll_collective_base(r->args.collective);
+    const bool copied =
+        c == GCOLL_ALLGATHER || ((c == GCOLL_BCAST || c == GCOLL_ALLTOALL) && r->team->size > 2);
     const gcoll_transport *t = &r->team->engine->transport;
-    return gcoll_collective_reduces(c) || (shares && t->multicast && !t->broadcast);
+    return gcoll_collective_reduces(c) || (copied && t->multicast && !t->broadcast);
 }
 
-/* Whether the call's buffers fill this rank's share of the last cache. */
+/* Whether the call's output fills this rank's share of the last cache. */
 static inline bool gcoll_outgrows_cache_(const gcoll_request *r)
 {
     const size_t sharers = gcoll_min_((size_t)r->team->size, GCOLL_CACHE_SHARERS_);
-    return r->extent.used[GCOLL_IN_] + r->extent.used[GCOLL_OUT_] >=
-           r->team->engine->cache_bytes / sharers;
+    return r->extent.used[GCOLL_OUT_] >= r->team->engine->cache_bytes / sharers;
 }
 
 /* The longest slice that the settings allow. */

@@ -1,4 +1,4 @@
-/* The size of the last cache, and copies that go round it. */
+/* The size of the last cache, copies that go round it, and a prefetch. */
 #ifndef GCOLL_OS_CACHE_H
 #define GCOLL_OS_CACHE_H
 
@@ -19,6 +19,16 @@ static inline size_t gcoll_cache_bytes_(void)
         return gcoll_min_((size_t)bytes, usual);
 #endif
     return usual;
+}
+
+/* Fetches a line in order to write it. */
+static inline void gcoll_claim_line_(const void *line)
+{
+#ifdef __x86_64__ /* The builtin would fetch it only to read, unless the includer has -mprfchw. */
+    __asm__ volatile("prefetchw (%0)" : : "r"(line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
 }
 
 /* Copies with streaming stores, which do not first fetch the lines that they write. */

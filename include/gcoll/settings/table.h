@@ -14,9 +14,9 @@
         "Rules that choose algorithms. They come after the program's and before the built-in "     \
         "ones.")                                                                                   \
     ROW(size_t, slice_bytes, SLICE_BYTES, GCOLL_AS_SIZE_(1, 1 << 30), 0, true,                     \
-        "The most of a block that a reduction takes at once, or an allgather or a broadcast to "    \
-        "several ranks over shm; other calls take 8 times as much. " \
-        "auto is 128k, 1M across nodes, and 4M between named GPUs of one node.")    \
+        "The most of a block that a reduction takes at once; or over shm an allgather, or a "      \
+        "broadcast or all-to-all of over 2 ranks. Other calls take 8 times as much. "              \
+        "auto is 128k, 1M across nodes, and 4M between named GPUs of one node.")                   \
     ROW(int, lanes, LANES, GCOLL_AS_INTEGER_(1, GCOLL_LANES_), 2, true,                            \
         "How many slices of a call are in flight.")                                                \
     ROW(size_t, scratch_bytes, SCRATCH_BYTES, GCOLL_AS_SIZE_(1, GCOLL_NO_LIMIT_), 64 << 20, true,  \

@@ -110,7 +110,7 @@ static inline gcoll_status gcoll_ipc_set_out_(gcoll_ipc_ *ipc, gcoll_transfer *t
 static inline gcoll_status gcoll_ipc_deliver_(gcoll_ipc_ *ipc, gcoll_transfer *t,
                                               const gcoll_shm_cell_ *cell)
 {
-    const gcoll_shm_note_ *offer = &cell->body.note;
+    const gcoll_shm_note_ *offer = &cell->note;
     const char *view = NULL;
     if (cell->kind == GCOLL_SHM_OFFER_ && offer->slot) {
         t->own[GCOLL_SHM_ID_] = offer->id;

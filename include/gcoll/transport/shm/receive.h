@@ -78,7 +78,7 @@ static inline void gcoll_shm_fetch_(gcoll_shm_ *shm, gcoll_transfer *t,
 
 static inline size_t gcoll_shm_length_(const gcoll_shm_cell_ *cell)
 {
-    return cell->kind == GCOLL_SHM_IN_CELL_ ? cell->bytes : cell->body.note.bytes;
+    return cell->kind == GCOLL_SHM_IN_CELL_ ? cell->bytes : cell->note.bytes;
 }
 
 /* Gives back the credit of a message that has been matched. */
@@ -92,11 +92,11 @@ static inline void gcoll_shm_copy_out_(gcoll_shm_peer_ *peer, const gcoll_shm_ce
                                        size_t bytes, bool cold)
 {
     if (cell->kind == GCOLL_SHM_IN_CELL_) {
-        gcoll_copy_bytes_(to, cell->body.data, bytes, false);
+        gcoll_copy_bytes_(to, gcoll_shm_cargo_(cell), bytes, false);
         return;
     }
-    gcoll_copy_bytes_(to, gcoll_shm_slot_(peer->region, cell->body.note.slot), bytes, cold);
-    gcoll_shm_return_slot_(peer, cell->body.note.slot);
+    gcoll_copy_bytes_(to, gcoll_shm_slot_(peer->region, cell->note.slot), bytes, cold);
+    gcoll_shm_return_slot_(peer, cell->note.slot);
 }
 
 /* Gives a receive, which is in no list, its message. */
@@ -104,7 +104,7 @@ static inline void gcoll_shm_deliver_(gcoll_shm_ *shm, gcoll_transfer *t,
                                       const gcoll_shm_cell_ *cell)
 {
     gcoll_shm_peer_ *peer = &shm->peers[t->peer];
-    const gcoll_shm_note_ *note = &cell->body.note;
+    const gcoll_shm_note_ *note = &cell->note;
     t->length = gcoll_shm_length_(cell);
     if (t->memory == GCOLL_MEMORY_CUDA) {
         shm->divert(shm, t, cell);
@@ -176,7 +176,7 @@ static inline gcoll_status gcoll_shm_match_(gcoll_shm_ *shm, gcoll_shm_peer_ *pe
 static inline void gcoll_shm_follow_up_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer,
                                         const gcoll_shm_cell_ *cell)
 {
-    const gcoll_shm_note_ *note = &cell->body.note;
+    const gcoll_shm_note_ *note = &cell->note;
     const bool chunk = cell->kind == GCOLL_SHM_CHUNK_;
     gcoll_transfer *t = peer->waiting.first;
     while (t && (t->own[GCOLL_SHM_ID_] != note->id ||

@@ -94,15 +94,28 @@ static inline gcoll_shm_cell_ *gcoll_shm_next_cell_(const gcoll_shm_ *shm, gcoll
     return &peer->out[peer->written & (shm->ring - 1)];
 }
 
-/* Takes that cell's line from its last reader early, so that the next message crosses in one
- * exchange between the caches and not in two. */
-static inline void gcoll_shm_claim_next_cell_(const gcoll_shm_ *shm, gcoll_shm_peer_ *peer)
+static inline bool gcoll_shm_takes_both_lines_(size_t bytes)
 {
-#ifdef __x86_64__ /* The builtin would fetch it only to read, unless the includer has -mprfchw. */
-    __asm__ volatile("prefetchw (%0)" : : "r"(gcoll_shm_next_cell_(shm, peer)));
-#else
-    __builtin_prefetch(gcoll_shm_next_cell_(shm, peer), 1);
-#endif
+    return bytes > GCOLL_SHM_ONE_LINE_ && bytes <= GCOLL_SHM_INLINE_;
+}
+
+/* Takes that cell from its last reader early, so that another message of this length crosses in
+ * one exchange between the caches and not in two. */
+static inline void gcoll_shm_claim_next_cell_(const gcoll_shm_ *shm, gcoll_shm_peer_ *peer,
+                                              size_t bytes)
+{
+    const gcoll_shm_cell_ *cell = gcoll_shm_next_cell_(shm, peer);
+    gcoll_claim_line_(&cell->number);
+    if (gcoll_shm_takes_both_lines_(bytes))
+        gcoll_claim_line_(cell->first_line);
+}
+
+/* Likewise the start of the slot that it would take. */
+static inline void gcoll_shm_claim_next_slot_(gcoll_shm_ *shm, size_t bytes)
+{
+    const int slot = gcoll_shm_message_slot_(shm, bytes);
+    for (size_t at = 0; slot >= 0 && at < gcoll_min_(bytes, GCOLL_SHM_CLAIM_); at += GCOLL_LINE_)
+        gcoll_claim_line_(gcoll_shm_slot_(shm->region, (uint64_t)slot) + at);
 }
 
 static inline void gcoll_shm_publish_(gcoll_shm_peer_ *peer, gcoll_shm_cell_ *cell,
@@ -122,7 +135,7 @@ static inline void gcoll_shm_write_note_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer,
         shm->readers[note.slot]++;
         peer->holding |= (uint64_t)1 << note.slot;
     }
-    cell->body.note = note;
+    cell->note = note;
     gcoll_shm_publish_(peer, cell, kind, tag);
 }
 

@@ -36,8 +36,8 @@ static inline void gcoll_shm_write_bytes_(gcoll_shm_ *shm, gcoll_shm_peer_ *peer
                                           const void *data, size_t bytes)
 {
     gcoll_shm_cell_ *cell = gcoll_shm_next_cell_(shm, peer);
-    gcoll_copy_bytes_(cell->body.data, data, bytes, false);
     cell->bytes = (uint16_t)bytes;
+    gcoll_copy_bytes_(gcoll_shm_cargo_(cell), data, bytes, false);
     gcoll_shm_publish_(peer, cell, GCOLL_SHM_IN_CELL_, tag);
 }
 
@@ -67,8 +67,10 @@ static inline bool gcoll_shm_put_for_all_(gcoll_shm_ *shm, const int *ranks, int
     gcoll_shm_fence_();
     for (int i = 0; i < count; i++) {
         gcoll_shm_wake_(shm, &shm->peers[ranks[i]]);
-        gcoll_shm_claim_next_cell_(shm, &shm->peers[ranks[i]]);
+        gcoll_shm_claim_next_cell_(shm, &shm->peers[ranks[i]], bytes);
     }
+    if (bytes > GCOLL_SHM_INLINE_ && bytes < GCOLL_SHM_STREAM_FROM_)
+        gcoll_shm_claim_next_slot_(shm, bytes);
     return true;
 }
 
@@ -84,7 +86,7 @@ static inline bool gcoll_shm_put_(void *context, const int *ranks, int count, ui
     peer->credited++;
     gcoll_shm_write_bytes_(shm, peer, tag, data, bytes);
     gcoll_shm_notify_(shm, peer);
-    gcoll_shm_claim_next_cell_(shm, peer);
+    gcoll_shm_claim_next_cell_(shm, peer, bytes);
     return true;
 }
 

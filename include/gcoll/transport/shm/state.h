@@ -15,9 +15,11 @@
 enum {
     GCOLL_SHM_READ_FROM_ = 16 << 10, /* Below this, two copies cost less than a system call. */
     GCOLL_SHM_RANKS_ = 256,
-    GCOLL_SHM_CELLS_ = 4096, /* In a region, shared out among the senders' rings, */
+    GCOLL_SHM_CELLS_ = 2048, /* In a region, shared out among the senders' rings, */
     GCOLL_SHM_RING_ = 64,    /* of which none is longer than this. */
-    GCOLL_SHM_INLINE_ = 48,  /* Bytes that ride in a cell. */
+    GCOLL_SHM_INLINE_ = 112, /* Bytes that ride in a cell, */
+    GCOLL_SHM_ONE_LINE_ = GCOLL_SHM_INLINE_ - GCOLL_LINE_, /* and in its last line. */
+    GCOLL_SHM_CLAIM_ = 256, /* Bytes of a slot that are fetched early. More only get in the way. */
     GCOLL_SHM_REVOKED_ = 256,
     GCOLL_SHM_PAGE_ = 1 << 16, /* A multiple of every page size. */
 
@@ -54,17 +56,21 @@ typedef struct gcoll_shm_note_ {
 
 #define GCOLL_SHM_NO_HEAP_ UINT64_MAX
 
-/* One cache line, so a small message and the news of it arrive together. */
+/* Two cache lines. A message's bytes end where the tag begins, so the smallest, or a note, arrive
+ * in one line with the news of them. */
 typedef struct gcoll_shm_cell_ {
-    union {
-        char data[GCOLL_SHM_INLINE_];
-        gcoll_shm_note_ note;
-    } body;
+    char first_line[GCOLL_LINE_];
+    gcoll_shm_note_ note;
     uint64_t tag;
     uint16_t kind;
-    uint16_t bytes;  /* Of `data`. */
+    uint16_t bytes;  /* That ride in it. */
     uint32_t number; /* In its ring, from 1. Written last. */
 } gcoll_shm_cell_;
+
+static inline char *gcoll_shm_cargo_(const gcoll_shm_cell_ *cell)
+{
+    return (char *)(uintptr_t)cell + offsetof(gcoll_shm_cell_, tag) - cell->bytes;
+}
 
 /* What a receiver tells one sender, which reads it only when it runs short. */
 typedef struct gcoll_shm_receipt_ {

@@ -4,7 +4,8 @@
 
 #include "receive.h"
 
-enum { GCOLL_SHM_PATIENCE_ = 2000 }; /* Looks at a cell: a microsecond or two. */
+/* Looks at a cell: a microsecond or two, or a fraction of what a yield costs. */
+enum { GCOLL_SHM_PATIENCE_ = 2000, GCOLL_SHM_CROWDED_PATIENCE_ = 100 };
 
 static inline gcoll_status gcoll_shm_take_(void *context, int rank, uint64_t tag, void *data,
                                            size_t bytes)
@@ -16,9 +17,12 @@ static inline gcoll_status gcoll_shm_take_(void *context, int rank, uint64_t tag
     if (*gcoll_shm_find_parked_(peer, tag))
         return GCOLL_ERR_UNSUPPORTED;
     /* Acquire and release, here and below, as in gcoll_shm_serve_. */
-    for (int looks = 0; __atomic_load_n(&cell->number, __ATOMIC_ACQUIRE) != read + 1; looks++)
-        if (looks == GCOLL_SHM_PATIENCE_ || shm->crowded)
+    for (int looks = 0; __atomic_load_n(&cell->number, __ATOMIC_ACQUIRE) != read + 1; looks++) {
+        if (looks == (shm->crowded ? GCOLL_SHM_CROWDED_PATIENCE_ : GCOLL_SHM_PATIENCE_))
             return GCOLL_AGAIN;
+        if (gcoll_shm_takes_both_lines_(bytes))
+            __builtin_prefetch(cell->first_line);
+    }
     if (cell->tag != tag || cell->kind > GCOLL_SHM_IN_SLOT_ || gcoll_shm_length_(cell) != bytes)
         return GCOLL_ERR_UNSUPPORTED;
     gcoll_shm_copy_out_(peer, cell, data, bytes, false);
