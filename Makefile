@@ -44,7 +44,7 @@ compare:
 
 bench: TOOLS += strace
 bench: configure
-	@$(COMPILE) --target gcoll-run gcoll-bench footprint host-reduce
+	@$(COMPILE) --target gcoll-run gcoll-bench footprint host-reduce profile-cost
 	bench/figures.sh $(BUILD)/bin
 
 bench-ucx:

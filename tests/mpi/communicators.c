@@ -142,16 +142,13 @@ static void check_progress_without_waiting(void)
         MPI_Recv_init(&message, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
     if (rank == 1)
         MPI_Ssend_init(&message, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
-    for (int turn = 0; turn < 2; turn++) {
-        if (rank == turn)
-            MPI_Start(&request);
-        SERVED(MPI_Barrier(MPI_COMM_WORLD));
-    }
     for (int calls = 0; !done; calls++) {
-        CHECK(calls < 5000);
+        CHECK(calls < 2000);
+        if (rank < 2 && calls == 10 * rank) /* By then rank 0 is sure to lag. */
+            MPI_Start(&request);
         if (rank == 0)
             nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
-        if (rank == 1)
+        if (rank == 1 && calls >= 10)
             MPI_Test(&request, &done, MPI_STATUS_IGNORE);
         SERVED(MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD));
     }
