@@ -12,7 +12,9 @@ ON_UCX = "OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any
 ALWAYS = (
     "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_coll_ucc_enable=0 "
     "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
-    "OMPI_MCA_osc=sm MPIR_CVAR_CH4_CMA_ENABLE=1"
+    "OMPI_MCA_osc=sm MPIR_CVAR_CH4_CMA_ENABLE=1 "
+    # Logs would land among the results, and UCC logs each in-place all-to-all that it passes on.
+    "UCX_LOG_FILE=stderr UCC_LOG_FILE=stderr UCC_LOG_LEVEL=fatal"
 )
 # MPICH's own collectives for shared memory never yield, and would take milliseconds.
 CROWDED = (
