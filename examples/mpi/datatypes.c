@@ -10,17 +10,7 @@ enum {
 
 typedef enum family { SIGNED, UNSIGNED, FLOATING } family;
 
-/* The predefined datatypes, hashed by handle. No handle is zero. */
-enum { SLOT_BITS = 8, SLOTS = 1 << SLOT_BITS };
-static basic table[SLOTS];
-
-static basic *slot_of(MPI_Datatype type)
-{
-    size_t i = (uint64_t)(uintptr_t)type * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS);
-    while (table[i].handle && table[i].handle != type)
-        i = (i + 1) % SLOTS;
-    return &table[i];
-}
+basic datatypes_table[SLOTS];
 
 static layout measure(MPI_Datatype type)
 {
@@ -53,7 +43,7 @@ static void enter(const MPI_Datatype *types, size_t count, family f, unsigned op
         const MPI_Count elements = ops == SUMS ? 2 : 1, index = ops == LOCATING ? sizeof(int) : 0;
         const gcoll_type type = element_of(f, l.size / elements - index);
         if (type != GCOLL_TYPE_COUNT)
-            *slot_of(types[i]) = (basic){types[i], l, type, ops, (size_t)elements};
+            *datatypes_slot(types[i]) = (basic){types[i], l, type, ops, (size_t)elements};
     }
 }
 
@@ -82,12 +72,6 @@ void datatypes_prepare(void)
     ENTER(SIGNED, ARITHMETIC | BITWISE, MPI_INTEGER4, MPI_INTEGER8);
     ENTER(FLOATING, ARITHMETIC, MPI_REAL4, MPI_REAL8);
 #endif
-}
-
-const basic *datatypes_find(MPI_Datatype type)
-{
-    const basic *b = slot_of(type);
-    return b->handle ? b : NULL;
 }
 
 /* How a datatype was made. MPI_UNDEFINED if that took large counts. */
@@ -134,17 +118,4 @@ layout datatypes_measure(MPI_Datatype type, MPI_Comm quiet)
     layout l = measure(type);
     l.dense = l.dense && is_in_order(type);
     return l;
-}
-
-gcoll_op datatypes_operator(MPI_Op op)
-{
-    static const MPI_Op ops[GCOLL_OP_COUNT] = {
-        [GCOLL_SUM] = MPI_SUM,   [GCOLL_PROD] = MPI_PROD,     [GCOLL_MIN] = MPI_MIN,
-        [GCOLL_MAX] = MPI_MAX,   [GCOLL_BAND] = MPI_BAND,     [GCOLL_BOR] = MPI_BOR,
-        [GCOLL_BXOR] = MPI_BXOR, [GCOLL_LAND] = MPI_LAND,     [GCOLL_LOR] = MPI_LOR,
-        [GCOLL_LXOR] = MPI_LXOR, [GCOLL_MINLOC] = MPI_MINLOC, [GCOLL_MAXLOC] = MPI_MAXLOC};
-    int i = 0;
-    while (i < GCOLL_OP_COUNT && ops[i] != op)
-        i++;
-    return (gcoll_op)i;
 }

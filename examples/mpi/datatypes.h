@@ -24,13 +24,40 @@ typedef struct basic {
 /* Comes before the others, once MPI has started. */
 void datatypes_prepare(void);
 
+/* The predefined datatypes, hashed by handle. No handle is zero. */
+enum { SLOT_BITS = 8, SLOTS = 1 << SLOT_BITS };
+extern basic datatypes_table[SLOTS];
+
+static inline basic *datatypes_slot(MPI_Datatype type)
+{
+    size_t i = (uint64_t)(uintptr_t)type * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS);
+    while (datatypes_table[i].handle != type && datatypes_table[i].handle)
+        i = (i + 1) % SLOTS;
+    return &datatypes_table[i];
+}
+
 /* Null for a derived datatype, and for some rare ones that gcoll cannot reduce. */
-const basic *datatypes_find(MPI_Datatype type);
+static inline const basic *datatypes_find(MPI_Datatype type)
+{
+    const basic *b = datatypes_slot(type);
+    return b->handle ? b : NULL;
+}
 
 /* Of any datatype. The size is negative if MPI refuses it on `quiet`, which returns its errors. */
 layout datatypes_measure(MPI_Datatype type, MPI_Comm quiet);
 
 /* GCOLL_OP_COUNT if gcoll has no such operator. */
-gcoll_op datatypes_operator(MPI_Op op);
+static inline gcoll_op datatypes_operator(MPI_Op op)
+{
+    static const MPI_Op ops[GCOLL_OP_COUNT] = {
+        [GCOLL_SUM] = MPI_SUM,   [GCOLL_PROD] = MPI_PROD,     [GCOLL_MIN] = MPI_MIN,
+        [GCOLL_MAX] = MPI_MAX,   [GCOLL_BAND] = MPI_BAND,     [GCOLL_BOR] = MPI_BOR,
+        [GCOLL_BXOR] = MPI_BXOR, [GCOLL_LAND] = MPI_LAND,     [GCOLL_LOR] = MPI_LOR,
+        [GCOLL_LXOR] = MPI_LXOR, [GCOLL_MINLOC] = MPI_MINLOC, [GCOLL_MAXLOC] = MPI_MAXLOC};
+    int i = 0;
+    while (i < GCOLL_OP_COUNT && ops[i] != op)
+        i++;
+    return (gcoll_op)i;
+}
 
 #endif
