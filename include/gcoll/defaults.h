@@ -45,7 +45,8 @@ static const char *const gcoll_default_rules_[] = {
     "barrier:many_nodes:@node_dissemination:radix=4",
 
     "allreduce:0-16k:[1-2]:@one_shot",
-    "allreduce:0-2k:[1-8]:@one_shot",
+    "allreduce:0-8k:[1-4]:@one_shot",
+    "allreduce:0-4k:[1-8]:@one_shot",
     "allreduce:[1-8]:@two_shot",
     "allreduce:0-16k:@circulant_short",       /* Never for floats. */
     "allreduce:0-16k:@recursive_doubling",
