@@ -129,6 +129,32 @@ Test(repeats, a_v_form_reads_its_lists_each_time)
     run_job(2, change_the_lists);
 }
 
+static gcoll_status take_counted(void *context, int peer, uint64_t tag, void *data, size_t bytes)
+{
+    asked++;
+    return real.take(context, peer, tag, data, bytes);
+}
+
+static bool alternate_v_forms(gcoll_team *team)
+{
+    static const size_t ones[] = {1, 1};
+    static gcoll_express_ counting;
+    char out[2];
+    bool good = true;
+    counting = real = *team->engine->transport.express_;
+    counting.take = take_counted;
+    team->engine->transport.express_ = &counting;
+    for (int i = 0; i < 10; i++)
+        good &= gcoll_allgatherv(team, "a", out, ones, NULL, GCOLL_U8) == GCOLL_OK &&
+                gcoll_alltoallv(team, "ab", ones, NULL, out, ones, NULL, GCOLL_U8) == GCOLL_OK;
+    return good && asked >= 2 * 9;
+}
+
+Test(repeats, v_forms_that_take_turns_each_sprint)
+{
+    run_job(2, alternate_v_forms);
+}
+
 static bool fall_out_of_step(gcoll_team *team)
 {
     int32_t in[2] = {1, 1}, out[2];

@@ -277,7 +277,7 @@ struct gcoll_engine_ {
     struct gcoll_memo_ *memos;
     uint64_t next_look;
     gcoll_requests_ running, finished;
-    gcoll_request *spare[GCOLL_HOMES_], *all;
+    gcoll_request *spare[GCOLL_HOMES_], *spare_v[GCOLL_COLLECTIVE_COUNT], *all;
     gcoll_holding_ *holdings;
 
     gcoll_observer_ observer;
