@@ -37,7 +37,7 @@ Test(errors, a_bad_argument_is_named_and_changes_nothing)
         {{.collective = GCOLL_REDUCE, .root = -1}, "root -1"},
         {{.collective = GCOLL_REDUCE, .root = 1, .count = 1, .in = GCOLL_IN_PLACE, .out = out},
          "root alone"},
-        {{.collective = 99}, "99 is not a gcoll_collective"},
+        {{.collective = 999999999}, "999999999 is not a gcoll_collective"},
         {{.type = GCOLL_TYPE_COUNT}, "14 is not a gcoll_type"},
         {{.op = 999}, "999 is not a gcoll_op"},
         {{.type = GCOLL_F32, .op = GCOLL_BAND}, "band is for integers"},

@@ -18,9 +18,9 @@ expect 1 'ranks 0 and 1 differ in GCOLL_TUNE' gcoll-run -n 2 sh -c \
 expect 1 "on rank 1, GCOLL_TIMEOUT is 'x'" gcoll-run -n 2 sh -c \
     'GCOLL_TIMEOUT=$([ $GCOLL_RANK = 0 ] || echo x) example-allreduce'
 
-expect 0 '^allreduce of 8192 bytes on 3 ranks takes two_shot,$' \
+expect 0 '^allreduce of 16384 bytes on 3 ranks takes two_shot,$' \
     env GCOLL_TUNE='allreduce:0-4k:@ring#cuda:@swing#@chain' GCOLL_REPRODUCIBLE=y \
-    gcoll-info --explain allreduce --bytes 8k --ranks 3
+    gcoll-info --explain allreduce --bytes 16k --ranks 3
 has '^by the built-in rule allreduce:\[1-8\]:@two_shot.$'
 has "^  GCOLL_TUNE's rule allreduce:0-4k:@ring: the call is larger$"
 has ':@swing: the call is not declared cuda$'

@@ -33,7 +33,7 @@ static inline gcoll_request **gcoll_home_of_(const gcoll_team *team, gcoll_colle
 /* A v form's length is not known before its lists are checked, so each form has one list. */
 static inline gcoll_request **gcoll_home_(const gcoll_team *team, const gcoll_args *a)
 {
-    if (gcoll_is_v_form_(a->collective))
+    if ((unsigned)a->collective < GCOLL_COLLECTIVE_COUNT && gcoll_is_v_form_(a->collective))
         return &team->engine->spare_v[a->collective];
     const uint32_t peers = (uint32_t)a->root + 2 * (uint32_t)a->to + (uint32_t)a->from;
     return gcoll_home_of_(team, a->collective, a->reducer ? SIZE_MAX : a->count, a->op, peers);
