@@ -3,6 +3,7 @@
 # toolkit that pip installs.
 find_program(GCOLL_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda /opt/cuda
              PATH_SUFFIXES bin)
+set(GCOLL_NVCC_FLAGS -O2 CACHE STRING "Flags for the examples that nvcc builds, as a list")
 if(GCOLL_SANITIZE)
   set(gcoll_no_nvcc "this build has sanitizers")
   return()
@@ -13,7 +14,7 @@ endif()
 
 # nvcc looks in lib64, and pip's toolkit has only lib.
 get_filename_component(nvcc_folder ${GCOLL_NVCC} DIRECTORY)
-set(nvcc ${GCOLL_NVCC} -std=c++17 -O2 -L${nvcc_folder}/../lib)
+set(nvcc ${GCOLL_NVCC} -std=c++17 ${GCOLL_NVCC_FLAGS} -L${nvcc_folder}/../lib)
 
 # nvcc may lack a C++ compiler that it accepts, which should not stop the rest of the build.
 if(NOT GCOLL_NVCC_TRIED STREQUAL GCOLL_NVCC)

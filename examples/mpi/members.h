@@ -14,10 +14,10 @@ typedef struct member {
     int rank, size;
     unsigned idle_polls; /* In this call. */
     unsigned calls;      /* So far. */
-    bool has_driver;     /* Buffers may be on a device. */
     MPI_Comm comm;       /* Null for the team that is borrowed. */
     MPI_Comm aside;      /* The layer's own, of this process alone, which returns its errors; */
     int tag;             /* and this member's tag there. */
+    bool has_driver;     /* Buffers may be on a device. */
     size_t *lists;       /* Room for the counts and displacements of two buffers. */
 } member;
 
