@@ -3,8 +3,10 @@
 #include <signal.h>
 
 #include <gcoll/lab/conform.h>
+#include <gcoll/world.h>
 
 #include "ends.h"
+#include "support/crowd.h"
 #include "support/loss.h"
 #include "support/trial.h"
 
@@ -177,6 +179,41 @@ Test(ucp, all_learn_of_a_lost_rank_and_go_on)
     setenv("UCX_LOG_LEVEL", "fatal", 1); /* It logs each refused connection as an error. */
     for (form f = OWN; f < FORMS; f++)
         loss_endure(ends_cluster(f, ENDS, (gcoll_config){0}), f != BORROWED);
+}
+
+static int *arrived, *departed;
+
+static void wait_until(const int *count, int wanted)
+{
+    while (__atomic_load_n(count, __ATOMIC_RELAXED) < wanted)
+        usleep(1000);
+    usleep(50000);
+}
+
+/* Rank 2 dies, and rank 0 comes after the rest have left. It has never talked to rank 3. */
+static bool come_late(int rank)
+{
+    static char in[6 * 3000], out[sizeof in];
+    gcoll_team *team;
+    if (gcoll_world_create(NULL, &team) != GCOLL_OK)
+        return false;
+    __atomic_fetch_add(arrived, 1, __ATOMIC_RELAXED);
+    wait_until(rank ? arrived : departed, rank ? 6 : 4);
+    if (rank == 2)
+        return true;
+    const gcoll_status status = gcoll_alltoall(team, in, out, sizeof in / 6, GCOLL_U8);
+    __atomic_fetch_add(departed, 1, __ATOMIC_RELAXED);
+    return status == GCOLL_ERR_PEER && (rank || strstr(gcoll_team_error(team), "rank 2 has died"));
+}
+
+Test(ucp, a_late_rank_reads_its_notices_before_it_blames_one_that_left)
+{
+    setenv("UCX_LOG_LEVEL", "fatal", 1);
+    setenv("GCOLL_TRANSPORTS", "ucp", 1);
+    arrived = crowd_share(2 * sizeof *arrived);
+    departed = arrived + 1;
+    const crowd c = crowd_fork(6, come_late);
+    cr_assert(crowd_ends_well(&c, -1));
 }
 
 static int connections;

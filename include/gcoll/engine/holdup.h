@@ -51,7 +51,7 @@ __attribute__((cold)) static inline int gcoll_say_holdup_(gcoll_error_ *s, const
     } else if (r->behind) {
         gcoll_say_(s, "an earlier %s", r->fused ? "fused call" : "call with its tag");
     } else {
-        gcoll_say_(s, "the device");
+        gcoll_say_(s, r->fused || gcoll_follows_(r) ? "the device" : "its next poll");
     }
     return peer;
 }

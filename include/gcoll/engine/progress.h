@@ -42,9 +42,15 @@ static inline gcoll_status gcoll_request_work_(gcoll_request *r, bool *moved)
     return gcoll_from_device_(r->team, gcoll_lane_drain_(r, r->lanes));
 }
 
-/* Whether a notice is coming in, which may tell why a peer has failed a call. */
+enum { GCOLL_LAST_TURNS_ = 16 }; /* A turn may end at the first thing that it finds. */
+
+/* Whether a notice is coming in, which may tell why a peer has failed a call. A late rank can fail
+ * at its first send, before the transport has had a turn to read one. */
 __attribute__((cold)) static inline bool gcoll_awaits_news_(gcoll_team *team)
 {
+    const gcoll_transport *t = &team->engine->transport;
+    for (int turn = 0; turn < GCOLL_LAST_TURNS_ && gcoll_has_notices_(team->engine); turn++)
+        t->progress(t->context);
     gcoll_listen_to_team_(team);
     return team->status >= 0 && gcoll_expects_(team, -1);
 }
